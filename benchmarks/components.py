@@ -15,6 +15,8 @@ from pkgutil import resolve_name
 import cv2
 import numpy as np
 import torch
+from biobench.faces.detection import yunet_weights
+from biobench.running.pca import principal_axes
 from measuring import best, heading, row
 from scipy.ndimage import correlate
 from skimage.feature import local_binary_pattern
@@ -28,11 +30,9 @@ from threadpoolctl import threadpool_limits
 
 import biobench
 import makeup_script
-from biobench.faces.detection import yunet_weights
+from biobench.components.registry import METHOD_KINDS, registry
 from biobench.faces.preparation import Preparation
 from biobench.faces.views import derive
-from biobench.registry import METHOD_KINDS, registry
-from biobench.running.pca import principal_axes
 from biobench_plugins.classifiers.svm import C_GRID
 from biobench_plugins.keypoints import detect_pores
 from biobench_plugins.matchers.psift import pore_sift

@@ -6,9 +6,9 @@ The width is relative to the narrowest that could do: the central 95% of the est
 import argparse
 
 import numpy as np
+from biobench_leaderboard.resampling import Resampler
 from measuring import heading, row
 
-from biobench_leaderboard.resampling import Resampler
 from simulation import simulated_trials
 
 # Subjects, probes of each, and impostors of each probe. The last is the design of `pair-folds`.

@@ -8,12 +8,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from biobench_leaderboard.resampling import RESAMPLES, Resampler, subject_weights
 from measuring import ROOT, once
 from sklearn.metrics import roc_curve
 
 import biobench
 from biobench_leaderboard import site
-from biobench_leaderboard.resampling import RESAMPLES, Resampler, subject_weights
 from simulation import simulated_trials
 
 BOB = """

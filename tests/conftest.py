@@ -15,7 +15,7 @@ import pytest
 from hypothesis import settings
 
 from biobench.cli import main
-from biobench.registry import registry
+from biobench.components.registry import registry
 from biobench_protocols.datasets.synthetic import generate
 
 ROOT = Path(__file__).resolve().parents[1]

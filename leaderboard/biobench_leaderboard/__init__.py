@@ -29,8 +29,10 @@ def biobench_commands() -> Iterable[click.Command]:
 
 
 @biobench.hookimpl
-def biobench_show_results(results: Sequence[biobench.Result]) -> None:
+def biobench_show_results(
+    results: Sequence[biobench.Result], points: biobench.OperatingPoints
+) -> None:
     from biobench_leaderboard.boards import boards
     from biobench_leaderboard.terminal import show_boards
 
-    show_boards(boards(results))
+    show_boards(boards(results, points))

@@ -1,6 +1,6 @@
 """The leaderboard's commands as Python calls."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,23 +8,23 @@ import numpy as np
 import pandas as pd
 
 import biobench
-from biobench import InputError
+from biobench import InputError, OperatingPoints, difference
 from biobench_leaderboard.boards import Board, boards
 from biobench_leaderboard.entries import Curves, make_entry
-from biobench_leaderboard.significance import difference
+from biobench_leaderboard.names import in_order
 
 Folder = str | Path
 _USUAL_FOLDERS = (Path("results"), Path("leaderboard/results"))
-MOST_RESAMPLED = 2_000_000  # trials of a score file
+Rates = str | float | Iterable[float] | None
 
 
-def report(*folders: Folder) -> pd.DataFrame:
+def report(*folders: Folder, fmr: Rates = None, prior: float = 0.01) -> pd.DataFrame:
     """The stored results, a row per system and condition, in the leaderboard's order.
 
     Each figure has its interval in `NAME_low` and `NAME_high`. Rows are comparable only where they
     have the same number in `board`.
     """
-    return as_table(stored_boards(folders))
+    return as_table(stored_boards(folders, OperatingPoints.of(fmr, prior)))
 
 
 def site(out: Folder, *folders: Folder, faces_from: Mapping[str, Folder] | None = None) -> Path:
@@ -34,7 +34,9 @@ def site(out: Folder, *folders: Folder, faces_from: Mapping[str, Folder] | None 
     return write_site(stored_boards(folders), Path(out), faces_from)
 
 
-def compare(first: Folder, second: Folder) -> pd.DataFrame:
+def compare(
+    first: Folder, second: Folder, *, fmr: Rates = None, prior: float = 0.01
+) -> pd.DataFrame:
     """`first` − `second` for each condition and figure, with its 95% interval and p-value."""
     results = [biobench.load_result(folder) for folder in (first, second)]
     one, other = (result.record.protocol for result in results)
@@ -46,41 +48,46 @@ def compare(first: Folder, second: Folder) -> pd.DataFrame:
     for result in results:
         if result.record.trained_on_test_subjects:
             biobench.warn(f"{result.record.label} was trained on some of the test subjects")
-    a, b = (make_entry(result).figures for result in results)
+    points = OperatingPoints.of(fmr, prior)
+    a, b = (make_entry(result, points).figures for result in results)
     rows = [
-        (condition, name, mine.value, theirs.value, *vars(difference(mine, theirs)).values())
-        for condition, figures in a.items()
-        for name, mine in figures.items()
-        if (theirs := b.get(condition, {}).get(name))
+        (
+            condition,
+            name,
+            own[name].value,
+            theirs.value,
+            *vars(difference(own[name], theirs)).values(),
+        )
+        for condition, own in a.items()
+        for name in in_order(own)
+        if not name.startswith("threshold")  # each system has its own scale
+        and (theirs := b.get(condition, {}).get(name))
     ]
     columns = ["condition", "metric", "first", "second", "difference", "low", "high", "p_value"]
-    return pd.DataFrame(rows, columns=columns)
+    table = pd.DataFrame(rows, columns=columns)
+    table.attrs["prior"] = points.prior
+    return table
 
 
 def evaluate(
     *files: Folder | tuple[Folder, Folder],
     polarity: Literal["similarity", "distance"] | None = None,
     threshold: float | None = None,
+    fmr: Rates = None,
+    prior: float = 0.01,
     plots: Folder | None = None,
 ) -> pd.DataFrame:
     """A row of figures for each score file, or for each pair of a genuine and an impostor file."""
-    from biobench_leaderboard.resampling import Resampler  # numba is slow to load
-
-    rows, curves = [], {}
+    points, rows, curves = OperatingPoints.of(fmr, prior), [], {}
     for file in files:
         paths = file if isinstance(file, tuple) else (file,)
         trials = biobench.read_scores(*paths, polarity=polarity)
-        row = {"source": str(paths[0]), "cmc": None} | biobench.all_figures(trials, {})["all"]
-        if row["n_failed"]:
-            row["failure_rate"] = row["n_failed"] / len(trials)
-        if "probe_subject" in trials and len(trials) <= MOST_RESAMPLED:
-            for name, found in Resampler(trials).figures(np.ones(len(trials), bool)).items():
-                row |= {f"{name}_low": found.low, f"{name}_high": found.high}
+        row: dict[str, Any] = {"source": str(paths[0]), "cmc": None} | _figures(trials, points)
         if threshold is not None:
             row |= _at_threshold(trials, -threshold if trials.attrs["distances"] else threshold)
         rows.append(row)
         if plots:
-            curves[row["source"]] = Curves.of(trials, ranks=row["cmc"] is not None)
+            curves[row["source"]] = Curves.of(trials, row["cmc"])
     if plots:
         from biobench_leaderboard.plots import curve_plots
 
@@ -89,8 +96,10 @@ def evaluate(
     return pd.DataFrame(rows)
 
 
-def stored_boards(folders: Sequence[Folder]) -> list[Board]:
-    found = boards(biobench.load_results(folders or [f for f in _USUAL_FOLDERS if f.is_dir()]))
+def stored_boards(folders: Sequence[Folder], points: OperatingPoints | None = None) -> list[Board]:
+    found = boards(
+        biobench.load_results(folders or [f for f in _USUAL_FOLDERS if f.is_dir()]), points
+    )
     if not found:
         where = " or ".join(map(str, folders or _USUAL_FOLDERS))
         raise InputError(f"no results in {where}; `biobench run demo` makes some")
@@ -111,12 +120,30 @@ def as_table(found: Sequence[Board]) -> pd.DataFrame:
                     "system": record.system,
                     "label": entry.label,
                     "training_data": entry.training_data,
+                    "shares_people": bool(record.overlapping_training),
+                    "min_dcf_prior": entry.assessment.points.prior,
                 }
                 for name, each in figures.items():
                     row |= {name: each.value, f"{name}_low": each.low, f"{name}_high": each.high}
                 cost = record.cost.model_dump() if record.cost else {}
                 rows.append(row | cost | {"folder": str(entry.result.folder)})
     return pd.DataFrame(rows).astype({"place": "Int64"})
+
+
+def _figures(trials: pd.DataFrame, points: OperatingPoints) -> dict[str, Any]:
+    figures = biobench.all_figures(trials, points=points)["all"]
+    found = (
+        biobench.estimate_figures(trials, points=points)["all"] if "probe_subject" in trials else {}
+    )
+    ends = {name: (each.low, each.high) for name, each in found.items()}
+    for name, value in figures.items() if trials.attrs["distances"] else ():
+        if name.startswith("threshold") and value is not None:  # back to the file's own scale
+            figures[name] = -value
+            if name in ends:
+                ends[name] = -ends[name][1], -ends[name][0]
+    for name, (low, high) in ends.items():
+        figures |= {f"{name}_low": low, f"{name}_high": high}
+    return figures
 
 
 def _at_threshold(trials: pd.DataFrame, threshold: float) -> dict[str, float]:
@@ -130,5 +157,5 @@ def _at_threshold(trials: pd.DataFrame, threshold: float) -> dict[str, float]:
     )
     if biobench.is_identification(trials):
         open_set = biobench.Searches(trials["probe"].factorize()[0], genuine, score).open_set()
-        rates |= dict(zip(("fpir", "fnir"), open_set.rates(threshold), strict=True))
+        rates |= dict(zip(("fpir", "fnir"), open_set.rates(np.array(threshold)), strict=True))
     return {name: float(rate) for name, rate in rates.items()}

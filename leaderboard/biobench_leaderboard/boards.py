@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from biobench import InputError, ProtocolRecord, Result, warn
+from biobench import InputError, OperatingPoints, ProtocolRecord, Result, places, warn
 from biobench_leaderboard.entries import Entry, make_entry
-from biobench_leaderboard.significance import places
+from biobench_leaderboard.names import is_higher_better
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Board:
     @property
     def description(self) -> str:
         pooled = self.entries[0].result.record.metrics["all"]
-        trains = self.protocol.engine != "pair-folds"
+        trains = not self.protocol.has_folds  # on other images than it tests
         data = (
             self.protocol.fingerprint[:10] + f"/{self.protocol.training_fingerprint[:4]}" * trains
         )
@@ -40,14 +40,14 @@ class Board:
         )
 
 
-def boards(results: Iterable[Result]) -> list[Board]:
+def boards(results: Iterable[Result], points: OperatingPoints | None = None) -> list[Board]:
     """One for each protocol version, set of images, trial list and preparation."""
     groups: dict[object, dict[object, Entry]] = defaultdict(dict)
     unmasked: dict[str, Entry] = {}
     for result in sorted(results, key=_is_masked):
         try:
             entry = make_entry(
-                result, unmasked.get(_twin_key(result)) if _is_masked(result) else None
+                result, points, unmasked.get(_twin_key(result)) if _is_masked(result) else None
             )
         except InputError as error:
             warn(str(error))
@@ -62,7 +62,9 @@ def boards(results: Iterable[Result]) -> list[Board]:
 
 
 def _board(entries: list[Entry]) -> Board:
-    headline = "accuracy" if "accuracy" in entries[0].figures["all"] else "eer"
+    headline = entries[0].result.record.protocol.headline
+    if not all(headline in entry.figures["all"] for entry in entries):  # too few trials to reach it
+        headline = "eer"
     counts = Counter(entry.label for entry in entries)
     for entry in entries:  # from other code or weights
         if counts[entry.label] > 1:
@@ -70,11 +72,11 @@ def _board(entries: list[Entry]) -> Board:
 
     def merit(entry: Entry) -> tuple[bool, float, str]:
         value = entry.figures["all"][headline].value
-        return _is_unranked(entry), -value if headline == "accuracy" else value, entry.label
+        return _is_unranked(entry), -value if is_higher_better(headline) else value, entry.label
 
     entries = sorted(entries, key=merit)
     ranked = [entry.figures["all"][headline] for entry in entries if not _is_unranked(entry)]
-    given = places(ranked, higher_is_better=headline == "accuracy")
+    given = places(ranked, higher_is_better=is_higher_better(headline))
     return Board(entries, [*given, *[None] * (len(entries) - len(given))], headline)
 
 

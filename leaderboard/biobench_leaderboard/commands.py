@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+_fmr = click.option(
+    "--fmr", metavar="RATES", help="Operating points: 1e-4,1e-6.  [default: the powers of ten]"
+)
+_prior = click.option(
+    "--prior", default=0.01, show_default=True, help="The share of genuine trials, for minDCF."
+)
 _plots = click.option("--plots", type=Path, metavar="DIR", help="Write plots as PDF and SVG.")
 
 
@@ -24,6 +30,8 @@ _plots = click.option("--plots", type=Path, metavar="DIR", help="Write plots as 
 @click.option("--faces", is_flag=True, help="Show the errors' faces on the site. Needs --data.")
 @click.option("--data", multiple=True, metavar="NAME=PATH", help="Where a dataset is.")
 @click.option("--format", "form", type=click.Choice(["markdown", "latex", "csv", "json"]))
+@_fmr
+@_prior
 @_plots
 def report(
     folders: tuple[Path, ...],
@@ -31,6 +39,8 @@ def report(
     faces: bool,
     data: tuple[str, ...],
     form: str | None,
+    fmr: str | None,
+    prior: float,
     plots: Path | None,
 ) -> None:
     """Show the leaderboard, or write it as a site or for a paper.
@@ -41,7 +51,8 @@ def report(
 
     if faces and not html:
         raise InputError("--faces is for the site; give --html DIR too")
-    paths, boards = biobench.parse_data(data), api.stored_boards(folders)
+    paths = biobench.parse_data(data)
+    boards = api.stored_boards(folders, biobench.OperatingPoints.of(fmr, prior))
     if form == "json":
         _print_json(api.as_table(boards))
     elif form == "csv":
@@ -71,17 +82,19 @@ def report(
 @click.command()
 @click.argument("first", metavar="RESULT", type=Path)
 @click.argument("second", metavar="RESULT", type=Path)
+@_fmr
+@_prior
 @_as_json
-def compare(first: Path, second: Path, as_json: bool) -> None:
+def compare(first: Path, second: Path, as_json: bool, **points: Any) -> None:
     """Test the difference between two results on the same trials."""
-    from biobench_leaderboard import api, tables, terminal
+    from biobench_leaderboard import api, score_tables, terminal
 
-    found = api.compare(first, second)
+    found = api.compare(first, second, **points)
     if as_json:
         _print_json(found)
         return
     labels = (biobench.load_result(folder).record.label for folder in (first, second))
-    terminal.show_table(tables.comparison(found, *labels))
+    terminal.show_table(score_tables.comparison(found, *labels))
 
 
 @click.command("eval")
@@ -91,6 +104,8 @@ def compare(first: Path, second: Path, as_json: bool) -> None:
 @click.option("--distance", "polarity", flag_value="distance", help="Lower means more alike.")
 @click.option("--similarity", "polarity", flag_value="similarity", help="Higher means more alike.")
 @click.option("--threshold", type=float, help="Also give the error rates here.")
+@_fmr
+@_prior
 @_plots
 @_as_json
 def evaluate(
@@ -101,7 +116,7 @@ def evaluate(
     **given: Any,
 ) -> None:
     """Evaluate score files of bob or pyeer, or a CSV file."""
-    from biobench_leaderboard import api, tables, terminal
+    from biobench_leaderboard import api, score_tables, terminal
 
     if bool(genuine) != bool(impostor) or not (files or genuine):
         raise InputError("give score files, or both --genuine FILE and --impostor FILE")
@@ -109,7 +124,10 @@ def evaluate(
     if as_json:
         _print_json(found)
     else:
-        terminal.show_table(tables.evaluation(found), titled=False)
+        points = biobench.OperatingPoints.of(given["fmr"], given["prior"])
+        figures, thresholds = score_tables.evaluation(found, points)
+        terminal.show_table(figures, titled=False)
+        terminal.show_table(thresholds)
 
 
 def _print_json(table: pd.DataFrame) -> None:

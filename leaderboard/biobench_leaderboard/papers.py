@@ -19,6 +19,7 @@ _LATEX = {
     "|": r"\textbar{}",
     "–": "--",
     "−": "$-$",
+    "†": r"\dag{}",
 }
 
 
@@ -52,7 +53,7 @@ def latex(boards: Iterable[Board]) -> str:
 
 def _titled(boards: Iterable[Board]) -> Iterator[tuple[str, Table]]:
     for board in boards:
-        for make in (tables.ranking, tables.conditions, tables.occlusion):
+        for make in (tables.ranking, tables.conditions, tables.occlusion, tables.thresholds):
             if (table := make(board)).rows:
                 copy = " (not the published set)" * (board.protocol.as_published is False)
                 yield f"{board.protocol.name}{copy}: {table.title}", table

@@ -15,10 +15,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from scipy.special import ndtri
 
-from biobench import printable, slug
+from biobench import printable
 from biobench_leaderboard.boards import Board
 from biobench_leaderboard.entries import Curves, Entry
-from biobench_leaderboard.tables import NAMES
+from biobench_leaderboard.names import file_name, title_of
+from biobench_leaderboard.tables import marked
 
 MOST_LINES = 6
 _MOST_SWEEPS = 8
@@ -58,7 +59,7 @@ class Plot:
 
     def save(self, folder: Path, prefix: str) -> list[Path]:
         folder.mkdir(parents=True, exist_ok=True)
-        paths = [folder / f"{prefix}-{slug(self.title)}.{kind}" for kind in ("pdf", "svg")]
+        paths = [folder / f"{prefix}-{file_name(self.title)}.{kind}" for kind in ("pdf", "svg")]
         with matplotlib.rc_context(_STYLE):
             for path in paths:
                 self.figure.savefig(path)
@@ -72,7 +73,7 @@ def curve_plots(curves: Mapping[str, Curves]) -> list[Plot]:
 
 
 def board_plots(board: Board) -> list[Plot]:
-    named = {e.label + " *" * (place is None): e for e, place in board.leaders(MOST_LINES)}
+    named = {marked(e, place): e for e, place in board.leaders(MOST_LINES)}
     with matplotlib.rc_context(_STYLE):
         others = [*_cost(named, board.headline), *_sweeps(board)]
     *curves, scores = curve_plots({name: entry.curves for name, entry in named.items()})
@@ -109,7 +110,7 @@ def _cmc(curves: Mapping[str, Curves]) -> Iterator[Plot]:
     if ranked:
         axes = _axes("Rank", "Probes found (%)", len(ranked))
         for index, found in enumerate(ranked.values()):
-            axes.plot(np.arange(1, len(found) + 1), 100 * found, **_line(index))
+            axes.plot(np.arange(1, len(found) + 1), 100 * np.array(found), **_line(index))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.set_xlim(left=1)
         yield _finished("CMC", axes, list(ranked))
@@ -142,7 +143,7 @@ def _distributions(curves: Mapping[str, Curves]) -> Plot:
 
 
 def _cost(named: Mapping[str, Entry], headline: str) -> Iterator[Plot]:
-    axes = _axes("One template and one comparison (ms)", f"{NAMES[headline]} (%)", len(named))
+    axes = _axes("One template and one comparison (ms)", f"{title_of(headline)} (%)", len(named))
     shown = []
     for index, (name, entry) in enumerate(named.items()):
         cost = entry.result.record.cost
@@ -154,7 +155,7 @@ def _cost(named: Mapping[str, Entry], headline: str) -> Iterator[Plot]:
         axes.set(xscale="log", xlim=(low / 3.5, high * 3.5))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
-        yield _finished(f"{NAMES[headline]} against cost", axes, shown)
+        yield _finished(f"{title_of(headline)} against cost", axes, shown)
 
 
 def _sweeps(board: Board) -> Iterator[Plot]:
@@ -177,7 +178,7 @@ def _sweeps(board: Board) -> Iterator[Plot]:
             if len(points) > 2
         }
         if lines := dict(list(lines.items())[:MOST_LINES]):
-            axes = _axes(_short(parameter), f"{NAMES[board.headline]} (%)", len(lines))
+            axes = _axes(_short(parameter), f"{title_of(board.headline)} (%)", len(lines))
             for index, points in enumerate(lines.values()):
                 _with_intervals(axes, list(points), list(points.values()), board.headline, index)
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))

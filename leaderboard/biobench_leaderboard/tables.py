@@ -2,27 +2,20 @@
 
 import math
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 
-import pandas as pd
-
-from biobench import FMR_TARGETS, FPIR_TARGETS
+from biobench import Difference, Estimate, difference
 from biobench_leaderboard.boards import Board
 from biobench_leaderboard.entries import Entry
-from biobench_leaderboard.estimates import Estimate
-from biobench_leaderboard.significance import Difference, difference
+from biobench_leaderboard.names import as_percent, in_order, title_of
 
-NAMES = {
-    "accuracy": "Accuracy",
-    "eer": "EER",
-    "auc": "AUC",
-    "rank1": "Rank 1",
-    **{f"fnmr_at_fmr_{t}": f"FNMR at {100 * t:g}% FMR" for t in FMR_TARGETS},
-    **{f"fnir_at_fpir_{t}": f"FNIR at {100 * t:g}% FPIR" for t in FPIR_TARGETS},
-    "failure_rate": "Failure rate",
-    "eer_without_failures": "EER without failures",
-}
+THRESHOLDS_NOTE = (
+    "Of all trials pooled. A trial at the threshold is accepted. A dash marks a target that "
+    "too few impostor trials cannot reach."
+)
+_FINE_TRIALS = 5000  # from which a second decimal means something
 _MAIN = (
     "accuracy",
     "auc",
@@ -60,64 +53,127 @@ class Table:
         return any(row[heading].value is not None for row in self.rows if heading in row)
 
 
-def percent(figure: Estimate | Difference | float | None) -> Cell:
+def percent(figure: Estimate | Difference | float | None, digits: int = 1) -> Cell:
     if figure is None:
         return Cell("–")
     if isinstance(figure, Difference):
         value, low, high = (
-            f"{100 * v:+.1f}".replace("-", "−") for v in (figure.value, figure.low, figure.high)
+            f"{100 * v:+.{digits}f}".replace("-", "−")
+            for v in (figure.value, figure.low, figure.high)
         )
         return Cell(value, f"{low} to {high}", figure.value)
     if isinstance(figure, Estimate):
-        return Cell(f"{100 * figure.value:.1f}", _interval(figure.low, figure.high), figure.value)
-    return Cell(f"{100 * figure:.1f}", value=figure)
+        digits = 2 if figure.trials >= _FINE_TRIALS else digits
+        value, low, high = (
+            f"{100 * v:.{digits}f}" for v in (figure.value, figure.low, figure.high)
+        )
+        return Cell(value, f"{low}–{high}", figure.value)
+    return Cell(f"{100 * figure:.{digits}f}", value=figure)
+
+
+def cell_of(name: str, figure: Estimate | None) -> Cell:
+    """Rates are in percent, but thresholds and minDCF are not."""
+    if figure is None or not name.startswith(("threshold", "min_dcf")):
+        return percent(figure)
+    return plain_cell(name, figure.value, figure.low, figure.high)
+
+
+def plain_cell(name: str, value: float, low: float, high: float) -> Cell:
+    form = ".4g" if name.startswith("threshold") else ".3f"
+    between = " to " if low < 0 else "–"
+    interval = "" if math.isnan(low) else f"{low:{form}}{between}{high:{form}}"
+    return Cell(f"{value:{form}}", interval, value)
 
 
 def ranking(board: Board) -> Table:
     def figures(entry: Entry) -> dict[str, Cell]:
         pooled = entry.figures["all"]
-        names = [name for name in _MAIN if name in pooled]
-        names.sort(key=lambda name: name != board.headline)
-        cells = {NAMES[name]: percent(pooled[name]) for name in names}
+        names = [name for name in dict.fromkeys([board.headline, *_MAIN]) if name in pooled]
+        cells = {title_of(name): cell_of(name, pooled[name]) for name in names}
         if len(entry.fold_accuracies) > 1:
             spread = statistics.stdev(entry.fold_accuracies)
-            cells["Fold SD"] = Cell(f"{100 * spread:.1f}", value=spread)
+            cells["Fold SD"] = percent(
+                spread, 2 if pooled["accuracy"].trials >= _FINE_TRIALS else 1
+            )
         return cells
 
     rows = [
         {"Place": Cell(str(place or "*"), value=place or len(board.places) + 1)} | row
         for place, row in zip(board.places, _by_system(board, figures), strict=True)
     ]
-    headline = "accuracy" if board.headline == "accuracy" else "EER"
+    headline = "accuracy" if board.headline == "accuracy" else title_of(board.headline)
+    resampled = "subjects"
+    if not board.entries[0].assessment.has_subjects:
+        resampled = (
+            "groups of samples that genuine trials link, as the subjects are unknown. One subject "
+            "may be in several groups, so the intervals may be too narrow"
+        )
     notes = [
-        "Percent, with 95% intervals from resampling subjects. A system ranks below only those "
+        f"Percent, with 95% intervals from resampling {resampled}. A system ranks below only those "
         f"whose {headline} is significantly better."
     ]
-    if candidates := len(getattr(board.entries[0].result.record.metrics["all"], "cmc", ())):
+    if candidates := len(board.entries[0].assessment.cmc or ()):
         notes[0] += f" Rank 1 is among {candidates:,} candidates."
     if None in board.places:
         notes.append("* Trained on some of the test subjects, and so outside the ranking.")
+    overlaps = [
+        name for entry in board.entries for name in entry.result.record.overlapping_training
+    ]
+    if overlaps:
+        names = " or ".join(dict.fromkeys(overlaps))
+        notes.append(f"† Trained on {names}, which shares people with this protocol's data.")
     if unknown := [entry.label for entry in board.entries if "unknown" in entry.training_data]:
         notes.append(f"Training data unknown: {', '.join(unknown)}.")
     return Table("Ranking", rows, [*notes, *filter(None, [board.protocol.caveat])])
 
 
 def conditions(board: Board) -> Table:
-    def eers(entry: Entry) -> dict[str, Cell]:
-        return {c: percent(found["eer"]) for c, found in entry.figures.items() if c != "all"}
+    name = "accuracy" if board.headline == "accuracy" else "eer"
 
-    return Table("EER by condition", _by_system(board, eers))
+    def figures(entry: Entry) -> dict[str, Cell]:
+        return {c: percent(found[name]) for c, found in entry.figures.items() if c != "all"}
+
+    return Table(f"{title_of(name)} by condition", _by_system(board, figures))
 
 
 def operating_points(board: Board) -> Table:
+    """TAR is 1 − FNMR, so only the one that the protocol's own tables use is shown."""
+    shown = ("tar_at" if board.headline.startswith("tar") else "fnmr_at", "fnir_at", "min_dcf")
+
     def rates(entry: Entry) -> dict[str, Cell]:
         found = entry.figures["all"]
-        return {
-            NAMES[name]: percent(found[name]) for name in NAMES if "_at_" in name and name in found
-        }
+        return {title_of(n): cell_of(n, found[n]) for n in in_order(found) if n.startswith(shown)}
 
-    note = "A target that too few impostor trials cannot reach is left out."
+    prior = as_percent(board.entries[0].assessment.points.prior)
+    note = (
+        "A target that too few impostor trials cannot reach is left out. minDCF is no percentage, "
+        f"and assumes that {prior} of trials are genuine."
+    )
     return Table("Operating points", _by_system(board, rates), [note])
+
+
+def thresholds(board: Board) -> Table:
+    """A row for each system and point, where the user has named the points."""
+    targets, rows = board.entries[0].assessment.points.fmr, []
+    for entry, place in zip(board.entries, board.places, strict=True) if targets else ():
+        found = entry.figures["all"]
+        for point, own in points_in(targets, found.__contains__).items():
+            cells = {title: cell_of(name, found.get(name)) for title, name in own.items()}
+            rows.append(
+                {"System": Cell(marked(entry, place), entry=entry), "At": Cell(point)} | cells
+            )
+    return Table("Thresholds", rows, [THRESHOLDS_NOTE])
+
+
+def points_in(targets: Sequence[float], has: Callable[[str], bool]) -> dict[str, dict[str, str]]:
+    """For the EER and each target, the name of the figure in each column."""
+    eer = "eer_pooled" if has("eer_pooled") else "eer"
+    points = {"EER": {"FNMR": eer, "TAR": "", "Threshold": "threshold_at_eer"}}
+    for target in targets:
+        at = f"_at_fmr_{Decimal(str(target)):f}"
+        names = {"FNMR": f"fnmr{at}", "TAR": f"tar{at}", "Threshold": f"threshold{at}"}
+        points[f"{as_percent(target)} FMR"] = names
+    return points
 
 
 def occlusion(board: Board) -> Table:
@@ -128,11 +184,11 @@ def occlusion(board: Board) -> Table:
         return {
             "Clean EER": percent(clean),
             "Rise in EER": percent(difference(masked, clean)),
-            "Clean FNMR": percent(entry.clean.fnmr),
-            "Masked FNMR": percent(entry.fnmr_at_clean_threshold),
+            "Clean FNMR": percent(entry.clean.assessment.fnmr),
+            "Masked FNMR": percent(entry.assessment.fnmr_at_other_threshold),
         }
 
-    target = board.entries[0].fmr_target
+    target = board.entries[0].assessment.fmr_target
     note = f"Both FNMRs are at the threshold that gives the clean run an FMR of {target:.0%}."
     return Table("Loss to occlusion", _by_system(board, loss), [note])
 
@@ -162,77 +218,39 @@ def groups(entry: Entry) -> Table:
             "FNMR": percent(group.fnmr),
             "FMR": percent(group.fmr),
         }
-        for group in entry.groups
+        for group in entry.assessment.groups
     ]
     note = (
-        f"All at one threshold, {entry.threshold:.4g}, which keeps the overall FMR within "
-        f"{entry.fmr_target:.0%}. FMR is among members of the group. Small groups say little."
+        f"All at one threshold, {entry.assessment.threshold:.4g}, which keeps the overall FMR within "
+        f"{entry.assessment.fmr_target:.0%}. FMR is among members of the group. Small groups say little."
     )
     return Table("Errors by group", rows, [note])
 
 
 def all_figures(entry: Entry) -> Table:
     rows = [
-        {"Figure": Cell(title)}
-        | {c: percent(found.get(name)) for c, found in entry.figures.items()}
-        for name, title in NAMES.items()
-        if name in entry.figures["all"]
+        {"Figure": Cell(title_of(name))}
+        | {c: cell_of(name, found.get(name)) for c, found in entry.figures.items()}
+        for name in in_order(entry.figures["all"])
     ]
-    return Table("Figures", rows)
-
-
-def comparison(found: pd.DataFrame, first: str, second: str) -> Table:
-    several = found["condition"].nunique() > 1
-    rows = [
-        {
-            "Figure": Cell(NAMES[row["metric"]] + f", {row['condition']}" * several),
-            "First": percent(row["first"]),
-            "Second": percent(row["second"]),
-            "Difference": percent(
-                Difference(row["difference"], row["low"], row["high"], row["p_value"])
-            ),
-            "p": Cell(
-                "<0.001" if row["p_value"] < 0.001 else f"{row['p_value']:.3f}",
-                value=row["p_value"],
-            ),
-        }
-        for row in found.to_dict("records")
-        if row["condition"] == "all" or row["metric"] == "eer"
-    ]
-    note = (
-        "Percent, with paired 95% intervals. Each p-value stands alone, uncorrected for the others."
-    )
-    return Table(f"First: {first}. Second: {second}.", rows, [note])
-
-
-def evaluation(found: pd.DataFrame) -> Table:
-    names = NAMES | {name: name.upper() for name in ("fmr", "fnmr", "fpir", "fnir")}
-    rows = []
-    for row in found.to_dict("records"):
-        cells = {"Source": Cell(row["source"])}
-        for name, title in names.items():
-            if pd.notna(row.get(name)) and (row["n_failed"] or name != "eer_without_failures"):
-                low, high = (row.get(f"{name}_{end}", math.nan) for end in ("low", "high"))
-                interval = _interval(low, high) if pd.notna(low) and pd.notna(high) else ""
-                cells[title] = Cell(f"{100 * row[name]:.2f}", interval, row[name])
-        for kind in ("genuine", "impostor", "failed"):
-            cells[kind.title()] = Cell(f"{row[f'n_{kind}']:,}", value=row[f"n_{kind}"])
-        rows.append(cells)
-    note = "Rates are in percent, with 95% intervals where the file names its subjects."
-    return Table("Scores", rows, [note])
-
-
-def _interval(low: float, high: float) -> str:
-    return f"{100 * low:.1f}–{100 * high:.1f}"
+    prior = as_percent(entry.assessment.points.prior)
+    return Table("Figures", rows, [f"Rates are in percent. minDCF assumes {prior} genuine trials."])
 
 
 def _by_system(board: Board, cells: Callable[[Entry], dict[str, Cell]]) -> list[dict[str, Cell]]:
     """No rows, if no system has anything to show."""
     rows = [
-        {"System": Cell(entry.label + " *" * (place is None), entry=entry)} | cells(entry)
+        {"System": Cell(marked(entry, place), entry=entry)} | cells(entry)
         for entry, place in zip(board.entries, board.places, strict=True)
     ]
     return rows if any(len(row) > 1 for row in rows) else []
+
+
+def marked(entry: Entry, place: int | None) -> str:
+    """Its label, with the marks that the ranking's notes explain."""
+    return (
+        entry.label + " *" * (place is None) + " †" * bool(entry.result.record.overlapping_training)
+    )
 
 
 def _amount(value: float) -> Cell:

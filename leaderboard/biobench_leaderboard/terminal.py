@@ -21,8 +21,13 @@ def show_boards(boards: Iterable[Board]) -> None:
         console.print(printable(board.protocol.name), style="bold")
         console.print(printable(board.description))
         show_table(tables.ranking(board), titled=False)
-        for table in (tables.conditions(board), tables.occlusion(board)):
-            show_table(table)
+        for table in (
+            tables.conditions,
+            tables.occlusion,
+            tables.operating_points,
+            tables.thresholds,
+        ):
+            show_table(table(board))
 
 
 def show_table(table: Table, titled: bool = True) -> None:

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 import click
 
 from biobench import Component, hookimpl
-from biobench_plugins import classifiers, extractors, learners, matchers
+from biobench_plugins import classifiers, croppers, detectors, extractors, learners, matchers, steps
 from biobench_plugins.training.command import train
 
 
 @hookimpl
 def biobench_components() -> Iterable[Component]:
-    for kind in (extractors, learners, classifiers, matchers):
+    for kind in (extractors, steps, learners, classifiers, matchers, detectors, croppers):
         yield from kind.COMPONENTS
     summary = "For small faces: two mirrored textures, whitened within subjects and fused"
     yield Component("system", "fusion", "mlbp,lpq+wccn", summary, trained_on="nothing")

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import biobench
-from biobench.authoring.scaffold import first_run
-from biobench.registry import KINDS, METHOD_KINDS, registry
+from biobench.components.registry import KINDS, METHOD_KINDS, registry
+from biobench.workflows.authoring.scaffold import first_run
 
 # These need a file that is not shipped; tests/plugins checks them on files that it makes.
 WITHOUT_WEIGHTS = {"hardnet-pp", "onnx", "sface", "sphereface"}

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from biobench import InputError
-from biobench.system_names import parse_system
-from biobench.unpackaged.naming import named
+from biobench.components.grammar import parse_system
+from biobench.components.naming import named
 
 RUN = ("run", "fam", "--data", "fam=fam", "--jobs", "0")
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from biobench.running import cluster as dask_pool
 
 import biobench
-from biobench.cache import Entry
+from biobench.core.storage import CacheEntry
+from biobench.execution.requirements import Requirements
+from biobench.execution.workers import Pool
 from biobench.protocols.data import Datasets
-from biobench.running import cluster as dask_pool
-from biobench.running.request import resolve
-from biobench.running.requirements import Requirements
-from biobench.running.workers import Pool
+from biobench.workflows.request import resolve
 from clusters import cluster, wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
@@ -84,7 +84,7 @@ def test_a_worker_without_the_plugin_is_reported_before_any_work(with_plugin, cl
 def test_what_else_a_worker_may_lack(with_plugin, install, fam):
     from_the_run = {"random_state": 0, "device": "cpu"}
     request = resolve("fam", ["pixels"], {}, Datasets({"fam": fam}), from_the_run, Pool())
-    (marker := Entry.of("marker")).write([])
+    (marker := CacheEntry.of("marker")).write([])
     requirements = Requirements.of(request.work, marker)
     assert requirements.unmet() == []
     marker.path.unlink()

@@ -1,12 +1,12 @@
 import cv2
 import numpy as np
 import pytest
+from biobench.faces.cropping import crop_face
+from biobench.faces.detection import viola_jones_box, yunet_landmarks
 from PIL import Image
 from skimage import data, transform
 
 from biobench import LANDMARKS, Face, View
-from biobench.faces.cropping import crop_face
-from biobench.faces.detection import viola_jones_box, yunet_landmarks
 from biobench.faces.images import FaceError, read_image
 from biobench.faces.preparation import Preparation
 from biobench.faces.views import derive

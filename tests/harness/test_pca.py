@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from sklearn.decomposition import PCA
-
 from biobench.running.pca import principal_axes
+from sklearn.decomposition import PCA
 
 
 def centred(rows, columns, rank=None):

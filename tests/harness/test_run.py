@@ -12,8 +12,8 @@ from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 import biobench
-from biobench.parameters import recorded
-from biobench.sources import code_digest
+from biobench.components.sources import code_digest
+from biobench.core.parameters import recorded
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
 

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from biobench.running import features, fitted_steps, graph
 from hypothesis import given
 from hypothesis import strategies as st
 
 import biobench
 from biobench import Dataset, InputError, Sample
-from biobench.cache import Entry
+from biobench.core.storage import CacheEntry
 from biobench.protocols import gallery_query, plan
 from biobench.protocols.schema import GalleryQuery
-from biobench.running import features, fitted_steps, graph
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
 
@@ -56,7 +56,7 @@ def test_features_in_chunks_equal_the_matrix(lengths, seed):
     random = np.random.default_rng(seed)
     matrix = random.random((sum(lengths) + 1, 3), np.float32)
     matrix[::7] = np.nan
-    (entry := Entry.of("chunks")).write(features.stored(np.split(matrix, np.cumsum(lengths))))
+    (entry := CacheEntry.of("chunks")).write(features.stored(np.split(matrix, np.cumsum(lengths))))
     rows, stored = random.integers(len(matrix), size=(50, 2)), features.Features(entry)
     np.testing.assert_array_equal(stored[rows], matrix[rows])
     np.testing.assert_array_equal(stored.usable, ~np.isnan(matrix[:, 0]))

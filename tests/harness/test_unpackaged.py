@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.random_projection import GaussianRandomProjection
 
 import biobench
-from biobench.sources import code_digest
+from biobench.components.sources import code_digest
 from biobench_plugins.learners.dmml import DMML
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
@@ -197,7 +197,7 @@ def test_an_estimator_forgets_what_it_was_fitted_on(fam):
 
 def test_code_without_a_file_is_known_by_its_content():
     script = """
-from biobench.sources import code_digest
+from biobench.components.sources import code_digest
 for power, text in (1, "a"), (1, "a"), (2, "a"), (1, "b"):
     exec(f"class Mine:\\n def extract(self, faces): return Mine, super(), power, '{text}'")
     print(code_digest(Mine))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import biobench
-from biobench.trial_tables import trials_digest
+from biobench.results.trials import trials_digest
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
 

@@ -1,14 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from biobench_leaderboard.estimates import Estimate
+from biobench_leaderboard.resampling import Resampler, subject_weights
+from biobench_leaderboard.significance import difference, places
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 import biobench
-from biobench_leaderboard.estimates import Estimate
-from biobench_leaderboard.resampling import Resampler, subject_weights
-from biobench_leaderboard.significance import difference, places
 from simulation import simulated_trials
 
 

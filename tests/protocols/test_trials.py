@@ -11,12 +11,12 @@ from skimage import data
 
 import biobench
 from biobench import Dataset, InputError, Sample
+from biobench.components.grammar import parse_system
+from biobench.components.registry import registry
+from biobench.components.systems import as_sweeps, check_settings
 from biobench.protocols.data import Datasets
 from biobench.protocols.loading import load, load_protocol
 from biobench.protocols.plan import make_plan
-from biobench.registry import registry
-from biobench.system_names import parse_system
-from biobench.systems import as_sweeps, check_settings
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
 

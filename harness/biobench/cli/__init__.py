@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from biobench.cli import caching, data, exchange, listing, matching, plugins, running, verifying
-from biobench.errors import BiobenchWarning, InputError, printable
-from biobench.registry import ComponentError, registry
+from biobench.components.registry import registry
+from biobench.core.errors import BiobenchWarning, ComponentError, InputError, printable
 
 
 def command_line() -> click.Group:

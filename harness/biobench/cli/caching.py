@@ -2,8 +2,8 @@
 
 import click
 
-from biobench.cache import CacheInfo, cache_info, clear_cache
-from biobench.errors import printable
+from biobench.core.errors import printable
+from biobench.execution.cache import CacheInfo, cache_info, clear_cache
 
 
 @click.group()

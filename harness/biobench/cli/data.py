@@ -3,7 +3,7 @@
 import click
 
 from biobench.cli import options
-from biobench.errors import printable, some
+from biobench.core.errors import printable, some
 
 
 @click.group()
@@ -21,7 +21,7 @@ def fetch(name: str, path: str | None, mirror: str | None) -> None:
 
     NAME is london, lfwcrop or lfw. Without PATH, it goes where runs look for it.
     """
-    from biobench.fetching import fetch_data
+    from biobench.workflows.fetch_data import fetch_data
 
     click.echo(f"{printable(name)} is in {printable(fetch_data(name, path, mirror=mirror))}")
 
@@ -35,17 +35,18 @@ def fetch(name: str, path: str | None, mirror: str | None) -> None:
 def check(context: click.Context, name: str, path: str | None, jobs: int | None) -> None:
     """Report missing, unreadable and repeated images.
 
-    NAME is a dataset, a protocol or a protocol's TOML file.
+    NAME is a dataset, a protocol, a protocol's TOML file or a list of trials.
     """
-    from biobench.checking import check_data
+    from biobench.workflows.check_data import check_data
 
     found = check_data(name, path, jobs=jobs)
     views = some([f"{count:,} {view}" for view, count in found.views.items()], 12)
-    if len(found.views) > 50:  # each is the name of a file
+    if len(found.views) > 50 or "" in found.views:  # they are names of files, or there are none
         views = f"{sum(found.views.values()):,} images"
     published = {True: "as published", False: "NOT as published", None: "nothing is pinned"}
+    subjects = f"{found.subjects:,}" if found.subjects else "unknown"
     lines = [
-        f"found        {found.images:,} images of {found.subjects:,} subjects",
+        f"found        {found.images:,} images of {subjects} subjects",
         f"protocol     {found.protocol}: {found.trials:,} trials; {views}",
         f"fingerprint  {found.fingerprint} ({published[found.as_published]})",
         f"training     {found.training_fingerprint}",

@@ -6,26 +6,40 @@ from typing import Any
 import click
 
 from biobench.cli import options
-from biobench.errors import printable
-from biobench.registry import registry
+from biobench.components.registry import registry
+from biobench.core.errors import printable
+
+_OF_RESULTS = ("bob", "pyeer", "csv")
 
 
 @click.command()
 @click.argument("source", metavar="RESULT|PROTOCOL")
 @click.option(
-    "--format", "form", type=click.Choice(["bob", "pyeer", "csv", "trials"]), required=True
+    "--format",
+    "form",
+    type=click.Choice([*_OF_RESULTS, "list", "bin", "trials"]),
+    required=True,
+    help="bob, pyeer and csv are for a result; the others are for a protocol.",
 )
-@click.option("--out", type=Path, metavar="DIR", help="[default: here; for trials, ./trials]")
+@click.option(
+    "--out", type=Path, metavar="DIR", help="[default: ./list or ./trials for those, or else here]"
+)
 @options.data
-def export(source: str, form: Any, out: Path | None, data: tuple[str, ...]) -> None:
-    """Write a result's scores, or a protocol's trials for a closed system."""
-    from biobench.exchange import closed_systems, writing
+@options.plugin
+@options.jobs
+def export(
+    source: str, form: Any, out: Path | None, data: tuple[str, ...], jobs: int | None
+) -> None:
+    """Write a result's scores, or a protocol's pairs with their images."""
+    from biobench.exchange import score_exports
     from biobench.protocols.data import parse_data
+    from biobench.workflows.export_trials import export_trials
 
-    if form == "trials":
-        files = [closed_systems.export_trials(source, out or "trials", parse_data(data))]
+    if form in _OF_RESULTS:
+        files = score_exports.export(source, form, out or ".")
     else:
-        files = writing.export(source, form, out or ".")
+        folder = out or ("." if form == "bin" else form)
+        files = [export_trials(source, folder, parse_data(data), jobs, format=form)]
     for file in files:
         click.echo(printable(file))
 
@@ -39,10 +53,11 @@ def export(source: str, form: Any, out: Path | None, data: tuple[str, ...]) -> N
 @options.data
 @click.option("--out", type=Path, default="results", show_default=True, metavar="DIR")
 def import_scores(data: tuple[str, ...], **given: Any) -> None:
-    """Store a closed system's scores for exported trials as a result."""
-    from biobench.exchange import closed_systems
+    """Store another program's scores for a protocol's trials as a result."""
+    from biobench.evaluation.points import OperatingPoints
     from biobench.protocols.data import parse_data
+    from biobench.workflows import import_scores as importing
 
-    result = closed_systems.import_scores(data=parse_data(data), **given)
+    result = importing.import_scores(data=parse_data(data), **given)
     click.echo(f"The result is in {printable(result.folder)}", err=True)
-    registry().manager.hook.biobench_show_results(results=[result])
+    registry().manager.hook.biobench_show_results(results=[result], points=OperatingPoints())

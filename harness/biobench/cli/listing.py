@@ -3,8 +3,8 @@
 import click
 
 from biobench.cli import options
-from biobench.errors import printable
-from biobench.listing import component_rows
+from biobench.core.errors import printable
+from biobench.workflows.listing import component_rows
 
 
 @click.command("list")
@@ -15,7 +15,8 @@ from biobench.listing import component_rows
 def list_components(kind: str | None, parameters: bool, as_json: bool) -> None:
     """Show the installed components, and any that failed to load.
 
-    KIND is extractor, learner, classifier, matcher, system, dataset, protocol, suite or reported.
+    KIND is extractor, step, learner, classifier, matcher, system, detector, cropper, engine,
+    dataset, protocol, suite or reported.
     """
     rows = component_rows(kind, parameters)
     if as_json:

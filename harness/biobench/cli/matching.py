@@ -7,27 +7,29 @@ from typing import Any
 import click
 
 from biobench.cli import options
-from biobench.errors import InputError, printable
+from biobench.core.errors import InputError, printable
 
 
 @click.command()
 @click.argument("first", metavar="IMAGE", type=Path)
 @click.argument("second", metavar="IMAGE", type=Path)
-@click.option("--system", "-s", required=True, metavar="SYSTEM", help="Such as porenet or orb.")
+@click.option(
+    "--system", "-s", required=True, metavar="SYSTEM", help="Such as mobilefacenet or porenet."
+)
 @options.settings
 @click.option(
     "--crop",
-    type=click.Choice(["landmarks", "viola-jones", "none"]),
+    metavar="CROPPER",
     default="landmarks",
     show_default=True,
-    help="How the face is cut out.",
+    help="How the face is cut out: landmarks, aligned, viola-jones or none.",
 )
 @click.option("--picture", type=Path, metavar="FILE", help="Draw the faces and their inliers.")
 @options.device
 @options.as_json
 def match(picture: Path | None, as_json: bool, **given: Any) -> None:
     """Score two photos."""
-    from biobench import matching
+    from biobench.workflows import match as matching
 
     if picture and picture.resolve() in (given["first"].resolve(), given["second"].resolve()):
         raise InputError(f"--picture {picture} would overwrite one of the photos")

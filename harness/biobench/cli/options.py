@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from biobench.errors import InputError, printable
+from biobench.core.errors import InputError, printable
 
 
 def _settings(_: click.Context, __: click.Parameter, values: Sequence[str]) -> dict[str, list[str]]:
@@ -22,7 +22,7 @@ def _settings(_: click.Context, __: click.Parameter, values: Sequence[str]) -> d
 
 def _plugins(context: click.Context, _: click.Parameter, files: Sequence[Path]) -> None:
     if files:
-        from biobench.unpackaged.naming import using
+        from biobench.components.naming import using
 
         context.with_resource(using(*files))
 
@@ -58,6 +58,12 @@ device = click.option(
     default="cpu",
     show_default=True,
     help="Where neural networks run.",
+)
+fmr = click.option(
+    "--fmr", metavar="RATES", help="Operating points: 1e-4,1e-6.  [default: the powers of ten]"
+)
+prior = click.option(
+    "--prior", default=0.01, show_default=True, help="The share of genuine trials, for minDCF."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from biobench.cli import options
-from biobench.registry import KINDS
+from biobench.components.registry import KINDS
 
 
 @click.group()
@@ -18,7 +18,7 @@ def plugin() -> None:
 @click.option("--kind", type=click.Choice(KINDS, case_sensitive=False), required=True)
 def new(name: str, kind: Any) -> None:
     """Write the installable package NAME/, with an example and a test."""
-    from biobench.authoring.scaffold import first_run, new_plugin
+    from biobench.workflows.authoring.scaffold import first_run, new_plugin
 
     folder = new_plugin(name, kind)
     click.echo(f"Wrote {folder}/. To see it on a leaderboard:\n")
@@ -36,8 +36,8 @@ def check(
     context: click.Context, name: str, settings: Any, data: tuple[str, ...], as_json: bool
 ) -> None:
     """Check that a component keeps its contract."""
-    from biobench.authoring.conformance import check_plugin
     from biobench.protocols.data import parse_data
+    from biobench.workflows.authoring.conformance import check_plugin
 
     table = check_plugin(name, settings, parse_data(data))
     if as_json:

@@ -6,23 +6,26 @@ from typing import Any
 import click
 
 from biobench.cli import options
-from biobench.errors import printable
-from biobench.registry import registry
+from biobench.components.registry import registry
+from biobench.core.errors import printable
 
 
 @click.command()
-@click.argument("target", metavar="SUITE|PROTOCOL|FILE.toml")
+@click.argument("target", metavar="SUITE|PROTOCOL|FILE")
 @click.option(
     "--system",
     "-s",
     "systems",
     multiple=True,
     metavar="SYSTEM",
-    help="Such as sift+dmml, porenet or mine.py.  [default: those of the suite or protocol]",
+    help="Such as mobilefacenet, sift+dmml, mine.py or mine.npz.  "
+    "[default: those of the suite or protocol]",
 )
 @options.settings
 @options.data
 @click.option("--out", type=Path, default="results", show_default=True, metavar="DIR")
+@options.fmr
+@options.prior
 @options.plugin
 @options.jobs
 @click.option(
@@ -33,17 +36,24 @@ from biobench.registry import registry
 @options.as_json
 @click.pass_context
 def run(context: click.Context, data: tuple[str, ...], as_json: bool, **given: Any) -> None:
-    """Score systems, store the results and show them."""
-    from biobench.protocols.data import parse_data
-    from biobench.results import result_rows
-    from biobench.running.run import execute
+    """Score systems, store the results and show them.
 
+    FILE is a protocol or suite in TOML, a list of trials, or InsightFace's .bin.
+    """
+    from biobench.components.naming import titled
+    from biobench.evaluation.points import OperatingPoints
+    from biobench.protocols.data import parse_data
+    from biobench.results.rows import result_rows
+    from biobench.workflows.run import execute
+
+    points = OperatingPoints.of(given.pop("fmr"), given.pop("prior"))
+    given["systems"] = [*map(titled, given["systems"])]
     outcome = execute(data=parse_data(data), progress=True, **given)
     if as_json:
-        options.print_json(result_rows(outcome.results))
+        options.print_json(result_rows(outcome.results, points))
     elif outcome.results:
         click.echo(f"Results are in {printable(given['out'])}", err=True)
-        registry().manager.hook.biobench_show_results(results=outcome.results)
+        registry().manager.hook.biobench_show_results(results=outcome.results, points=points)
     for failure in outcome.failures:
         click.echo(f"error: {printable(failure)}", err=True)
     context.exit(1 if outcome.failures else 0)

@@ -25,7 +25,7 @@ def verify(
 ) -> None:
     """Check results; with the data, rerun a sample of their trials."""
     from biobench.protocols.data import parse_data
-    from biobench.verification import checks
+    from biobench.workflows.verification import checks
 
     table = checks.verify(folder, parse_data(data), protocol=protocol, jobs=jobs)
     failed = table["result"][table["status"] == "FAILED"].nunique()

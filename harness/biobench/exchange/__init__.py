@@ -1,1 +1,1 @@
-"""Scores from and for other tools."""
+"""Other tools' files, in and out, and downloads."""

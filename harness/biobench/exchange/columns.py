@@ -7,17 +7,24 @@ from pathlib import Path
 
 import pandas as pd
 
-from biobench.errors import InputError
-from biobench.tables import Header
+from biobench.core.errors import InputError
+from biobench.exchange.tables import Header
 
 _NO_SCORE = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
+_LABELS: dict[str | float, bool] = {
+    **dict.fromkeys((1, "true", "yes", "y", "genuine", "same", "target"), True),
+    **dict.fromkeys(
+        (0, -1, "false", "no", "n", "different", "impostor", "imposter", "nontarget"), False
+    ),
+}
 
 
-def below_header(text: str, header: Header, path: Path) -> pd.DataFrame:
-    table = _parsed(text, path, len(header.names), header.line, header.separator)
+def below_header(text: str, header: Header, path: Path, needed: str = "score") -> pd.DataFrame:
+    """A last line that ends before the column `needed` is refused."""
+    table = parsed(text, path, len(header.names), header.line, header.separator)
     table = table.apply(lambda column: column.str.strip())
     last = text[-2000:].rstrip(" \r\n").splitlines()[-1]
-    if last.count(header.separator) < header.names.index("score"):
+    if last.count(header.separator) < header.names.index(needed):
         raise InputError(f"{path}: its last line, '{last[:40]}', is cut short")
     return table[(table != "").any(axis=1)].set_axis(header.names, axis=1)
 
@@ -28,7 +35,7 @@ def spaced_fields(text: str, path: Path) -> pd.DataFrame:
     first = re.search(r"\S[^\r\n]*", text)
     if not first:
         raise InputError(f"{path} holds no scores")
-    table = _parsed(text, path, len(first[0].split()), 0, r"\s+")
+    table = parsed(text, path, len(first[0].split()), 0, r"\s+")
     table = table[table[0] != ""]
     refuse(
         table.iloc[:, -1] == "", table[0], path, "starts a line with fewer fields than the first"
@@ -62,6 +69,50 @@ def numbers(column: pd.Series, path: Path) -> pd.Series:
     return values.astype(float)
 
 
+def genuine_in(table: pd.DataFrame, path: Path) -> pd.Series:
+    """From the column `genuine`, or from the two columns of subjects. They have to agree."""
+    by_name = None
+    if "reference_subject" in table and "probe_subject" in table:
+        by_name = _subjects_agree(table["reference_subject"], table["probe_subject"], path)
+    if "genuine" not in table:
+        if by_name is None:
+            raise InputError(
+                f"{path} needs a column 'genuine', or reference_subject and probe_subject"
+            )
+        return by_name
+    by_label = _labels(table["genuine"], path)
+    if by_name is not None:
+        refuse(
+            by_name != by_label, table["genuine"], path, "is a label that the subjects contradict"
+        )
+    return by_label
+
+
+def _labels(column: pd.Series, path: Path) -> pd.Series:
+    """True for a genuine trial."""
+    column = column.astype("category")
+    meanings = {label: is_genuine(label) for label in column.cat.categories[:1000]}
+    known = [label for label, meaning in meanings.items() if meaning is not None]
+    refuse(~column.isin(known), column, path, "is no label")
+    return column.isin([label for label in known if meanings[label]])
+
+
+def is_genuine(label: str) -> bool | None:
+    """None if it is no label."""
+    try:
+        return _LABELS.get(float(label.replace(",", ".")))
+    except ValueError:
+        return _LABELS.get(label.lower())
+
+
+def _subjects_agree(first: pd.Series, second: pd.Series, path: Path) -> pd.Series:
+    first, second = first.str.normalize("NFC"), second.str.normalize("NFC")
+    same = (first == second).astype(bool)
+    unclear = ~same & (first.str.lower() == second.str.lower())
+    refuse(unclear, first, path, "differs from the other subject only in letter case")
+    return same
+
+
 def refuse(wrong: pd.Series, values: pd.Series, path: Path, why: str) -> None:
     """Raise an error for the first line that is `wrong`, if there is one."""
     if wrong.any():
@@ -69,7 +120,8 @@ def refuse(wrong: pd.Series, values: pd.Series, path: Path, why: str) -> None:
         raise InputError(f"{path}, line {line}: '{str(values[line])[:40]}' {why}")
 
 
-def _parsed(text: str, path: Path, width: int, skipped: int, separator: str) -> pd.DataFrame:
+def parsed(text: str, path: Path, width: int, skipped: int, separator: str) -> pd.DataFrame:
+    """Up to `width` fields of each line after the first `skipped`, as text."""
     if width > 1000:
         raise InputError(f"{path} has more than 1,000 columns")
     lines = io.StringIO(text, newline=None)

@@ -2,11 +2,13 @@
 
 import warnings
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from PIL import ExifTags, Image
 
-from biobench.contracts import Array
+from biobench.core.contracts import Array
+from biobench.core.errors import FaceError
 
 MAX_PIXELS = 80_000_000
 # Pillow hands some other formats to outside programs.
@@ -22,15 +24,11 @@ _UPRIGHT = {
 }
 
 
-class FaceError(Exception):
-    """This image yields no face. Its trials fail and are counted; the run goes on."""
-
-
-def read_image(path: Path) -> Array:
+def read_image(file: Path | IO[bytes]) -> Array:
     """Upright RGB pixels, (height, width, 3) uint8."""
     too_large = FaceError(f"larger than {MAX_PIXELS // 10**6} megapixels")
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise too_large
             pixels = _eight_bit(image).convert("RGB")

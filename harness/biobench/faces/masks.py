@@ -1,17 +1,19 @@
 """Black masks that a protocol lays over its probes, placed by the landmarks."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import cv2
 import numpy as np
 from PIL import Image, ImageOps
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_serializer, field_validator
 
-from biobench.contracts import LANDMARKS, Array, Face
-from biobench.errors import unknown
-from biobench.faces.cropping import face_height
-from biobench.faces.images import FaceError, read_image
-from biobench.parameters import recorded
+from biobench.core.contracts import LANDMARKS, Array, Crop, Face
+from biobench.core.errors import FaceError, unknown
+from biobench.core.parameters import recorded
+from biobench.faces.geometry import corners, face_height, moved
+from biobench.faces.images import read_image
 
 Margin = Annotated[float, Field(ge=-5, le=5)]
 _EYES, _MOUTH = LANDMARKS[:2], LANDMARKS[3:]
@@ -54,19 +56,23 @@ class Mask(BaseModel):
     def _by_content(self, path: Path | None) -> Any:
         return recorded(path)
 
-    def covers(self, face: Face) -> Array:
-        """True for each pixel of the face that this mask hides."""
+    def box(self, face: Face) -> tuple[float, float, float, float]:
+        """Left, top, right and bottom, in the crop."""
         height, width = face.image.shape[:2]
-        left, right, top, bottom = -0.5, width - 0.5, -0.5, height - 0.5
-        if self.around:
-            x, y = face.landmarks[[LANDMARKS.index(name) for name in self.around]].T
-            h = face_height(face.landmarks)
-            left, right = x.min() - self.sideways * h, x.max() + self.sideways * h
-            top, bottom = y.mean() - self.above * h, y.mean() + self.below * h
+        if not self.around:
+            return -0.5, -0.5, width - 0.5, height - 0.5
+        x, y = face.landmarks[[LANDMARKS.index(name) for name in self.around]].T
+        h = face_height(face.landmarks)
+        left, right = x.min() - self.sideways * h, x.max() + self.sideways * h
+        top, bottom = y.mean() - self.above * h, y.mean() + self.below * h
         if right <= left or bottom <= top:
             raise FaceError("a mask has no area: check its margins")
-        across = ((np.arange(width) - left) / (right - left))[None, :]
-        down = ((np.arange(height) - top) / (bottom - top))[:, None]
+        return left, top, right, bottom
+
+    def covers(self, face: Face, x: Array, y: Array) -> Array:
+        """True for each of these points of the crop that the mask hides."""
+        left, top, right, bottom = self.box(face)
+        across, down = (x - left) / (right - left), (y - top) / (bottom - top)
         covered = (abs(across - 0.5) <= 0.5) & (abs(down - 0.5) <= 0.5)
         if self.shape == "ellipse":
             covered &= np.hypot(across - 0.5, down - 0.5) <= 0.5
@@ -92,11 +98,18 @@ PRESETS = {
 }
 
 
-def masked(face: Face, masks: list[Mask]) -> Face:
-    image = face.image.copy()
+def masked(image: Array, crop: Crop, masks: Sequence[Mask]) -> Array:
+    """`image` with the masks of a crop. `crop.affine` leads from `image` to that crop."""
+    image, back = image.copy(), cv2.invertAffineTransform(crop.affine)
+    size = image.shape[1::-1]
     for mask in masks:
-        image[mask.covers(face)] = 0
-    return Face(image, face.landmarks)
+        outline = moved(corners(*mask.box(crop.face)), back)
+        left, top = np.clip(np.floor(outline.min(axis=0)), 0, size).astype(int)
+        right, bottom = np.clip(np.ceil(outline.max(axis=0)) + 1, 0, size).astype(int)
+        rows, columns = np.ogrid[top:bottom, left:right]
+        x, y = (a * columns + b * rows + shift for a, b, shift in crop.affine)
+        image[top:bottom, left:right][mask.covers(crop.face, x, y)] = 0
+    return image
 
 
 def _stencil(path: Path) -> Array:

@@ -1,25 +1,28 @@
-"""All that a protocol does to an image before any system sees it."""
+"""The keys under `faces` in a protocol: all that is done to an image before a system sees it."""
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
-from biobench.contracts import Face, Point
-from biobench.errors import unknown
-from biobench.faces.cropping import Crop, crop_face
-from biobench.faces.images import read_image
-from biobench.faces.masks import PRESETS, Mask, masked
-from biobench.faces.views import resized
+from biobench.components.registry import registry
+from biobench.core.errors import unknown
+from biobench.faces.masks import PRESETS, Mask
 
 
 class Preparation(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    crop: Crop = "none"
+    crop: str = "none"
+    detector: str | None = None  # by default the cropper's choice, as is `subject`
+    subject: Literal["central", "largest"] | None = None  # which of several faces is meant
     max_height: Annotated[int, Field(ge=8)] | None = None
     masks: list[Mask] = Field(default_factory=list)
+
+    @field_validator("crop", "detector")
+    @classmethod
+    def _installed(cls, name: str, info: ValidationInfo) -> str:
+        found = registry().find(name, "cropper" if info.field_name == "crop" else "detector")
+        return found.component.name
 
     @field_validator("masks", mode="before")
     @classmethod
@@ -33,12 +36,7 @@ class Preparation(BaseModel):
             mask for item in masks for mask in (PRESETS[item] if isinstance(item, str) else [item])
         ]
 
-    def unmasked(self, path: Path, landmarks: Mapping[str, Point]) -> Face:
-        face = crop_face(read_image(path), landmarks, self.crop)
-        height, width = face.image.shape[:2]
-        if self.max_height and height > self.max_height:
-            return resized(face, (max(1, round(width * self.max_height / height)), self.max_height))
-        return face
-
-    def cover(self, face: Face) -> Face:
-        return masked(face, self.masks)
+    def recorded(self) -> dict[str, Any]:
+        """As a result stores it. Results are ranked together only where this agrees."""
+        unset = {key for key in ("detector", "subject") if getattr(self, key) is None}
+        return self.model_dump(mode="json", exclude=unset)

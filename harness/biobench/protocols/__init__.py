@@ -1,1 +1,1 @@
-"""From a TOML file and a folder of images to a list of trials."""
+"""From a TOML file and a dataset to sets, splits and trials."""

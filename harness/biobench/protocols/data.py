@@ -6,11 +6,12 @@ import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from biobench.contracts import Dataset, Sample
-from biobench.errors import InputError, describe
-from biobench.folders import data_folder
-from biobench.registry import ComponentError, load_target, registry
-from biobench.sources import code_digest
+from biobench.components.registry import load_target, registry
+from biobench.components.sources import code_digest
+from biobench.core.datasets import Dataset, Sample
+from biobench.core.errors import ComponentError, InputError, describe
+from biobench.core.folders import data_folder
+from biobench.protocols.schema import Protocol
 
 DataPaths = Mapping[str, str | Path]
 
@@ -33,37 +34,48 @@ class Datasets:
 
     def __init__(self, given: DataPaths | None) -> None:
         self._paths = {}
-        self._read: dict[str, Dataset] = {}
+        self._read: dict[tuple[str, Path], Dataset] = {}
         for name, location in (given or {}).items():
             path = Path(location).expanduser()
             self._paths[registry().find(name, "dataset").component.name] = path.absolute()
             if not path.exists():
                 raise InputError(f"no folder {path} for dataset '{name}'{_nearest(path)}")
 
-    def has(self, name: str) -> bool:
-        component = registry().find(name, "dataset").component
-        name = component.name
-        return name in self._paths or bool(component.generator) or (data_folder() / name).is_dir()
+    def has(self, protocol: Protocol) -> bool:
+        return self._location(protocol.dataset, _own_folder(protocol)) is not None
 
-    def read(self, name: str) -> Dataset:
-        if not self.has(name):
+    def of(self, protocol: Protocol) -> Dataset:
+        return self.read(protocol.dataset, _own_folder(protocol))
+
+    def read(self, name: str, default: Path | None = None) -> Dataset:
+        entry = registry().find(name, "dataset")
+        name, path = entry.component.name, self._location(name, default)
+        if path is None:
             raise InputError(
                 f"no '{name}' data: give --data {name}=PATH, or put it in {data_folder() / name}"
             )
-        if name not in self._read:
-            entry = registry().find(name, "dataset")
-            name = entry.component.name
-            path = self._paths.get(name, data_folder() / name)
-            if name not in self._paths and entry.component.generator:
-                path = _generated(name, load_target(entry.component.generator))
+        if (name, path) not in self._read:
             try:
-                self._read[name] = entry.load()(path)
+                self._read[name, path] = entry.load()(path)
             except (InputError, ComponentError):
                 raise
             except Exception as error:
                 raise InputError(f"cannot read '{name}' from {path}: {describe(error)}") from error
-            _refuse_repeats(self._read[name].samples)
-        return self._read[name]
+            _refuse_repeats(self._read[name, path].samples)
+        return self._read[name, path]
+
+    def _location(self, name: str, default: Path | None) -> Path | None:
+        component = registry().find(name, "dataset").component
+        if component.name in self._paths:
+            return self._paths[component.name]
+        if component.generator:
+            return _generated(component.name, load_target(component.generator))
+        usual = data_folder() / component.name
+        return usual if usual.is_dir() else default
+
+
+def _own_folder(protocol: Protocol) -> Path | None:
+    return getattr(protocol.built_engine(), "folder", None)
 
 
 def _generated(name: str, generate: Callable[[Path], None]) -> Path:

@@ -3,8 +3,8 @@
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 
-from biobench.contracts import Sample
-from biobench.errors import InputError
+from biobench.core.datasets import Sample
+from biobench.core.errors import InputError
 
 
 def subject_groups(

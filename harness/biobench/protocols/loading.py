@@ -1,62 +1,36 @@
-"""Reads a protocol or a suite, by its name or from a file."""
+"""Reads a protocol or a suite: by its name, from a TOML file, or from a bare list of trials."""
 
+import inspect
+import os
 import tomllib
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError, create_model
 
-from biobench.errors import InputError, unknown
-from biobench.faces.masks import Mask
-from biobench.faces.preparation import Preparation
-from biobench.protocols import schema
-from biobench.protocols.schema import GalleryQuery, PairFolds, Protocol, Suite
-from biobench.registry import registry
+from biobench.components.registry import registry
+from biobench.core.errors import InputError, unknown
+from biobench.core.parameters import parameters_of
+from biobench.protocols.schema import Protocol, ProtocolKeys, Suite
 
 MAX_BYTES = 1 << 20
 MAX_EXTENDS = 10
-_ENGINES: dict[str, type[Protocol]] = {"pair-folds": PairFolds, "gallery-query": GalleryQuery}
-_TABLES: dict[str, Any] = {
-    "faces": Preparation,
-    "masks": Mask,
-    "subjects": schema.Subjects,
-    "training_subjects": schema.Subjects,
-    "published": schema.Published,
-    "runs": schema.Runs,
-}
-_KEEPS_THE_TRIALS = {
-    "name",
-    "version",
-    "summary",
-    "caveat",
-    "faces",
-    "baselines",
-    "classifier",
-    "groups",
-}
+_FOR_A_BARE_LIST = {"engine": "trial-list", "dataset": "files"}
+_KEEPS_THE_TRIALS = ProtocolKeys.model_fields.keys() - {"engine", "dataset", "published"}
 
 
 def load(target: str | Path, beside: Path = Path(), depth: int = 0) -> Protocol | Suite:
     path = locate(target, beside)
-    fields = {"name": path.stem} | read_toml(path)
-    if "extends" in fields:
+    if path.suffix.casefold() == ".toml":
+        keys = {"name": path.stem} | read_toml(path)
+    else:  # with its suffix, or lfw.bin would pass for the protocol lfw
+        keys = {"name": path.name, "trials": path.name} | _FOR_A_BARE_LIST
+    if "extends" in keys:
         if depth == MAX_EXTENDS:
             raise InputError(f"{path}: 'extends' goes in a circle, or over {MAX_EXTENDS} deep")
-        parent = load_protocol(str(fields.pop("extends")), path.parent, depth + 1)
-        inherited = parent.model_dump(exclude_none=True)
-        if fields.keys() - _KEEPS_THE_TRIALS:
-            inherited.pop("published", None)
-        for table in ("faces", "subjects", "training_subjects"):
-            if isinstance(fields.get(table), dict):
-                fields[table] = inherited.get(table, {}) | fields[table]
-        fields = inherited | fields
-    model: Any = Suite if "runs" in fields else _ENGINES.get(str(fields.get("engine")))
-    if model is None:
-        raise InputError(f"{path}: {unknown('engine', str(fields.get('engine', '')), _ENGINES)}")
-    try:
-        return model.model_validate(fields, context={"folder": path.parent})
-    except ValidationError as error:
-        raise InputError(f"{path}: {_explain(error, model)}") from None
+        keys = _extended(load_protocol(str(keys.pop("extends")), path.parent, depth + 1), keys)
+    return _validated(Suite, keys, path) if "runs" in keys else _protocol(keys, path)
 
 
 def load_protocol(target: str | Path, beside: Path = Path(), depth: int = 0) -> Protocol:
@@ -67,9 +41,15 @@ def load_protocol(target: str | Path, beside: Path = Path(), depth: int = 0) -> 
 
 
 def locate(target: str | Path, beside: Path = Path()) -> Path:
-    if isinstance(target, Path) or target.casefold().endswith(".toml"):
-        return beside / Path(target).expanduser()
-    return Path(registry().find(target, "protocol", "suite").component.target)
+    path = beside / os.path.expanduser(target)  # noqa: PTH111, as pathlib raises on odd names
+    if isinstance(target, Path) or set(target) & set("./\\"):  # no component's name has these
+        return path
+    try:
+        return Path(registry().find(target, "protocol", "suite").component.target)
+    except InputError:
+        if os.path.isfile(path):  # noqa: PTH113
+            return path  # Kaldi calls its list just "trials"
+        raise
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -83,11 +63,61 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
 
 
-def _explain(error: ValidationError, model: Any) -> str:
+def _extended(parent: Protocol, keys: dict[str, Any]) -> dict[str, Any]:
+    own = {name: value for name, value in parent if value is not None}
+    inherited = own.pop("engine_keys") | own
+    if keys.keys() - _KEEPS_THE_TRIALS:
+        inherited.pop("published", None)
+    for name, value in keys.items():
+        table = inherited.get(name)
+        if isinstance(table, BaseModel) and isinstance(value, dict):
+            value = table.model_dump(exclude_none=True) | value
+        inherited[name] = value
+    return inherited
+
+
+def _protocol(keys: dict[str, Any], path: Path) -> Protocol:
+    try:
+        entry = registry().find(str(keys.get("engine", "")), "engine")
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    engine = entry.load()
+    defaults = {"classifier": getattr(engine, "classifier", "cosine")}
+    checked = _validated(_keys_of(engine), defaults | keys | {"engine": entry.component.name}, path)
+    common, own = {}, {}
+    for name, value in checked:
+        if name in ProtocolKeys.model_fields:
+            common[name] = value
+        elif name in keys:
+            is_path = isinstance(value, Path)
+            own[name] = (path.parent / value.expanduser()).absolute() if is_path else value
+    return Protocol(**common, engine_keys=own)
+
+
+@cache
+def _keys_of(engine: Any) -> type[BaseModel]:
+    """The engine fills in its own defaults, so here a key only has to be optional."""
+    fields: dict[str, Any] = {
+        name: (parameter.annotation, ... if parameter.default is inspect.Parameter.empty else None)
+        for name, parameter in parameters_of(engine).items()
+    }
+    return create_model("Keys", __base__=ProtocolKeys, **fields)
+
+
+def _validated(model: type[BaseModel], keys: dict[str, Any], path: Path) -> Any:
+    try:
+        return model.model_validate(keys, context={"folder": path.parent})
+    except ValidationError as error:
+        raise InputError(f"{path}: {_explain(error, model)}") from None
+
+
+def _explain(error: ValidationError, model: type[BaseModel]) -> str:
     # A misspelt key is also a missing one, and says more.
     first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     keys = [key for key in first["loc"] if isinstance(key, str)]
-    if first["type"] == "extra_forbidden":
-        table = _TABLES[keys[-2]] if len(keys) > 1 else model
-        return str(unknown("key", keys[-1], table.model_fields))
-    return f"{'.'.join(keys)}: {first['msg'].removeprefix('Value error, ')}"
+    if first["type"] != "extra_forbidden":
+        return f"{'.'.join(keys)}: {first['msg'].removeprefix('Value error, ')}"
+    for key in keys[:-1]:
+        declared: Any = model.model_fields[key].annotation  # a table, perhaps optional or in a list
+        model = next(t for t in (declared, *get_args(declared)) if hasattr(t, "model_fields"))
+    return str(unknown("key", keys[-1], model.model_fields))

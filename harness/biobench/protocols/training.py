@@ -3,18 +3,41 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from biobench.contracts import Array
+from biobench.core.contracts import Array
+from biobench.protocols.sets import Members
 
 
 @dataclass(frozen=True)
 class Training:
-    """All that a fitted step is told. It holds no name, and nothing of a test subject."""
+    """All that a fitted stage is told. It holds no name, and nothing of a test subject.
+
+    Its rows are images for the stages before pooling, and sets for the classifier.
+    """
 
     rows: Array
     subjects: Array  # an opaque index for each of `rows`
     parts: Array  # for each of `rows`; no subject or pair spans two
     pairs: Array  # positions in `rows`
+
+    @classmethod
+    def of(cls, pairs: Array, parts: Array, subjects: Array) -> "Training":
+        """From pairs of rows, each pair's part, and the subject of every row that there is."""
+        rows, inverse = np.unique(pairs, return_inverse=True)
+        local, row_parts = inverse.reshape(-1, 2), np.zeros(len(rows), int)
+        row_parts[local] = np.unique(parts, return_inverse=True)[1][:, None]
+        opaque = pd.factorize(subjects[rows])[0]
+        return cls(rows, opaque, row_parts, local[np.lexsort(local.T)])
+
+    def on_images(self, members: Members) -> "Training":
+        """From training on sets, to training on all the images in them."""
+        if members.are_the_rows:
+            return self
+        positions, owner = members.paired(self.rows[self.pairs])
+        subjects = np.full(members.rows.max() + 1, -1)
+        subjects[members.rows[positions]] = self.subjects[self.pairs[owner]]
+        return Training.of(members.rows[positions], self.parts[self.pairs[owner, 0]], subjects)
 
     def keeping(self, keep: Array) -> "Training":
         """Only the rows where `keep` is True, and the pairs among them."""

@@ -14,10 +14,11 @@ import jinja2
 from PIL import Image
 
 import biobench
-from biobench import InputError, ReportedTable, slug
+from biobench import InputError, ReportedTable
 from biobench_leaderboard import tables
 from biobench_leaderboard.boards import Board
 from biobench_leaderboard.entries import Entry
+from biobench_leaderboard.names import file_name, is_higher_better, title_of
 from biobench_leaderboard.plots import MOST_LINES, board_plots
 from biobench_leaderboard.tables import Cell, Table
 
@@ -42,6 +43,8 @@ def write_site(
     pages = {id(board): f"protocols/{name}.html" for board, name in zip(boards, names, strict=True)}
     environment.globals |= {
         "tables": tables,
+        "title_of": title_of,
+        "is_higher_better": is_higher_better,
         "board_page": lambda board: pages[id(board)],
         "system_page": _system_page,
         "command": _command,
@@ -88,7 +91,7 @@ def write_site(
 
 def board_names(boards: Sequence[Board]) -> list[str]:
     """File names. Two boards of one protocol are told apart by a digest."""
-    names = [slug(board.protocol.name) for board in boards]
+    names = [file_name(board.protocol.name) for board in boards]
     return [
         name if names.count(name) == 1 else f"{name}-{_brief(repr(board.protocol.identity))}"
         for name, board in zip(names, boards, strict=True)
@@ -108,7 +111,7 @@ def _earlier_pages(folder: Path) -> set[Path]:
 
 def _system_page(entry: Entry) -> str:
     label = entry.result.record.label
-    return f"systems/{slug(label).replace('+', '-').replace('=', '-')}-{_brief(label)}.html"
+    return f"systems/{file_name(label).replace('+', '-').replace('=', '-')}-{_brief(label)}.html"
 
 
 def _brief(text: str) -> str:
@@ -120,7 +123,11 @@ def _command(entry: Entry) -> str:
     words = [record.protocol.name]
     if record.protocol.dataset != "synthetic":
         words += ["--data", f"{record.protocol.dataset}=PATH"]
-    words += ["-s", record.system]
+    system = record.system
+    for component in record.components:
+        if component.distribution.lower().endswith((".npz", ".npy", ".parquet")):
+            system = system.replace(component.name, component.distribution)
+    words += ["-s", f"{record.title}={system}" if record.title else system]
     if any(component.kind == "imported" for component in record.components):
         return shlex.join(["biobench", "import", *words, "SCORES.csv"])
     for origin in dict.fromkeys(component.distribution for component in record.components):

@@ -30,5 +30,13 @@ COMPONENTS = [
         "OpenCV's SFace network (downloads its weights)",
         "Zhong et al. 2021",
     ),
+    Component(
+        "extractor",
+        "mobilefacenet",
+        f"{__name__}.mobilefacenet:MobileFaceNet",
+        "A small face network of 128 numbers (downloads its weights)",
+        "Chen et al. 2018; weights by foamliu, Apache-2.0",
+        "MS-Celeb-1M",
+    ),
     Component("extractor", "onnx", f"{__name__}.onnx:Onnx", "Your own ONNX model"),
 ]

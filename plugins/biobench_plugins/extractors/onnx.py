@@ -12,8 +12,7 @@ import numpy as np
 import onnxruntime
 from pydantic import BeforeValidator, StringConstraints
 
-from biobench import Array, Face, InputError, Provenance, View, file_sha256
-from biobench_plugins.extractors.sface import POINTS
+from biobench import Array, Face, InputError, NetworkInput, Provenance, View, file_sha256
 
 _NUMBER = r"-?(\d+\.?\d*|\.\d+)"
 # One number, or one for each channel. Commas would make a sweep.
@@ -23,6 +22,7 @@ PerChannel = Annotated[
 Size = Annotated[
     str, BeforeValidator(str), StringConstraints(pattern=r"^[1-9]\d{0,3}(x[1-9]\d{0,3})?$")
 ]
+_BATCH = 8  # on one thread, more is no faster
 _TYPES = {"tensor(float16)": np.float16, "tensor(double)": np.float64, "tensor(uint8)": np.uint8}
 
 
@@ -40,32 +40,36 @@ class Onnx:
     size: Size | None = None  # WIDTHxHEIGHT; by default the model's own
     align: bool = True  # to ArcFace's five points; otherwise the crop is only resized
     output: int = 0  # which of the model's outputs is the vector
+    flip: bool = False  # add the vector of the mirror image
 
     @property
     def view(self) -> View:
-        width, height = size = self._size()
-        points = (np.array(POINTS) - (56, 0)) * height / 112 + (width / 2, 0)
-        return View(size, self.colour, points=tuple(map(tuple, points)) if self.align else None)
+        return self._input().view
 
     def provenance(self) -> Provenance:
-        self._size()
+        self._input()
         # A large model keeps its weights in a file beside it.
         beside = sorted(self.model.parent.glob(f"{escape(self.model.name)}?data"))
         sums = [file_sha256(path) for path in (self.model, *beside)]
         return Provenance(sha256("".join(sums).encode()).hexdigest() if beside else sums[0])
 
     def extract(self, faces: Sequence[Face]) -> Array:
-        session = self._session()
+        fixed = self._session().get_inputs()[0].shape[0]
+        return self._input().features(faces, self._run, fixed if isinstance(fixed, int) else _BATCH)
+
+    def _run(self, batch: Array) -> Array:
+        session, count = self._session(), len(batch)
         wanted, output = session.get_inputs()[0], session.get_outputs()[self.output].name
-        mean, std = (np.array(text.split("/"), np.float32) for text in (self.mean, self.std))
-        copies = wanted.shape[0] if isinstance(wanted.shape[0], int) else 1
-        rows = []
-        for face in faces:  # on one thread, a batch is no faster
-            pixels = (np.atleast_3d(face.image) - mean) / std
-            pixels = pixels if self._is_channels_last() else pixels.transpose(2, 0, 1)
-            batch = np.array([pixels] * copies, _TYPES.get(wanted.type, np.float32))
-            rows.append(session.run([output], {wanted.name: batch})[0].reshape(copies, -1)[0])
-        return np.array(rows)
+        if isinstance(wanted.shape[0], int) and count < wanted.shape[0]:
+            batch = np.resize(batch, (wanted.shape[0], *batch.shape[1:]))
+        if self._is_channels_last():
+            batch = batch.transpose(0, 2, 3, 1)
+        batch = np.ascontiguousarray(batch, _TYPES.get(wanted.type, np.float32))
+        return session.run([output], {wanted.name: batch})[0].reshape(len(batch), -1)[:count]
+
+    def _input(self) -> NetworkInput:
+        mean, std = ([*map(float, text.split("/"))] for text in (self.mean, self.std))
+        return NetworkInput(self._size(), self.colour, mean, std, self.align, self.flip)
 
     def _session(self) -> Any:
         return _session(self.model, self.model.stat().st_mtime_ns)
@@ -88,10 +92,6 @@ class Onnx:
             raise InputError(
                 f"{self.model} takes {channels} channels, and {self.colour} has {given}"
             )
-        if given == 1 and "/" in self.mean + self.std:
-            raise InputError("grey has one channel, so mean and std are one number each")
-        if not all(map(float, self.std.split("/"))):
-            raise InputError("std cannot be 0")
         if self.size is None:
             if not (isinstance(width, int) and isinstance(height, int)):
                 raise InputError(f"{self.model} takes any size; name one, as in onnx.size=112x112")

@@ -1,7 +1,7 @@
 """SFace (Zhong et al. 2021), as OpenCV publishes and runs it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,25 +9,18 @@ from typing import Any
 import cv2
 import numpy as np
 
-from biobench import Array, Face, InputError, Provenance, View, fetch_weights, file_sha256
+from biobench import ARCFACE, Array, Face, InputError, Provenance, fetch_weights, file_sha256
 
 _FILE = "face_recognition_sface_2021dec.onnx"
 _URL = f"https://huggingface.co/opencv/face_recognition_sface/resolve/main/{_FILE}"
 _SHA256 = "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79"
-POINTS = (
-    (38.2946, 51.6963),
-    (73.5318, 51.5014),
-    (56.0252, 71.7366),
-    (41.5493, 92.3655),
-    (70.7299, 92.2041),
-)
 
 
 @dataclass
 class SFace:
     weights: Path | None = None
 
-    view = View(size=(112, 112), colour="bgr", points=POINTS)
+    view = replace(ARCFACE, colour="bgr")
 
     def provenance(self) -> Provenance:
         return Provenance(weights_sha256=file_sha256(self._path()))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from biobench import Array, InputError, TrainingSet, some
+from biobench import Array, InputError, TrainingSet
 from biobench_plugins.keypoints.weights import read_weights, write_weights
 from biobench_plugins.training.mining import (
     TRACK,
@@ -44,7 +44,8 @@ def claim(out: Path, descriptor: str, run: Mapping[str, Any]) -> None:
         raise InputError(f"cannot write to {out}: {error.strerror}") from error
     if differing := [name for name in run if run[name] != earlier.get(name)]:
         raise InputError(
-            f"{out} holds a {descriptor} that differs in {some(differing)}; choose another --out"
+            f"{out} holds a {descriptor} that differs in {', '.join(differing)}; "
+            "choose another --out"
         )
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from biobench import InputError
@@ -48,7 +48,7 @@ def files_in(folder: Path) -> list[Path]:
     return files
 
 
-def images_named(files: list[Path], pattern: str) -> Iterator[tuple[Path, re.Match[str]]]:
+def images_named(files: Iterable[Path], pattern: str) -> Iterator[tuple[Path, re.Match[str]]]:
     """The images whose name, without its suffix, matches `pattern` in any letter case."""
     compiled = re.compile(pattern, re.IGNORECASE)
     for path in files:

@@ -1,51 +1,57 @@
-"""LFW and LFWcrop: `First_Last_0001.jpg`, whose number is its view, and View 2's `pairs.txt`."""
+"""LFW and the sets made like it: images named `First_Last_0001.jpg`, and a list of pairs."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from biobench import Dataset, InputError, Sample, read_text
+from biobench import Dataset, Sample, SampleSet, TrialList, read_trial_list
 from biobench_protocols.datasets.files import files_in, images_named, none_found
+from biobench_protocols.datasets.lists import files_at, find, from_bin
 
 
 def read_images(folder: Path) -> Dataset:
-    spelling: dict[str, str] = {}
-    samples = []
-    for path, name in images_named(files_in(folder), r"(.+)_(\d{4})"):
-        subject = spelling.setdefault(name[1].casefold(), name[1])
-        samples.append(Sample(f"{subject}_{name[2]}", subject, path, name[2]))
+    samples = numbered_images(files_in(folder), r"\d{4}")
     if not samples:
         raise none_found(folder, "Aaron_Peirsol_0001.jpg")
     return Dataset(samples)
 
 
-def read(folder: Path) -> Dataset:
-    samples = read_images(folder).samples
-    # The archive unpacks to lfw/, and pairs.txt is usually saved beside that.
-    nearby = [*files_in(folder), *folder.parent.glob("*")]
-    lists = [path for path in nearby if path.name.lower() == "pairs.txt"]
-    if not lists:
-        raise InputError(f"{folder} holds no pairs.txt, which lists the trials of View 2")
-    ids = {sample.id.casefold(): sample.id for sample in samples}
+def _read(name: str, list_name: str, number: str, path: Path) -> Dataset:
+    files = files_at(path)
+    samples, listed = numbered_images(files, number), find(list_name, path, files)
+    if listed is None:
+        return Dataset(samples, lists={name: partial(from_bin, name, path, files, list_name)})
+    found = with_images(read_trial_list(listed), samples, path)
     pairs = [
-        (f, ids.get(a.casefold(), a), ids.get(b.casefold(), b)) for f, a, b in _pairs(lists[0])
+        (block.fold or 1, found.sets[first].id, found.sets[second].id)
+        for block in found.blocks
+        for first, second in block.pairs().tolist()
     ]
-    return Dataset(samples, pairs)
+    return Dataset(samples, pairs, lists={name: lambda: found})
 
 
-def _pairs(path: Path) -> list[tuple[int, str, str]]:
-    lines = [
-        (n, line.split()) for n, line in enumerate(read_text(path).splitlines(), 1) if line.strip()
-    ]
-    if not lines or len(lines[0][1]) != 2 or not all(map(str.isdecimal, lines[0][1])):
-        raise InputError(f"{path} does not open with its numbers of folds and pairs, '10 300'")
-    folds, per_kind = map(int, lines[0][1])
-    if len(lines) - 1 != 2 * folds * per_kind:
-        raise InputError(f"{path} announces {2 * folds * per_kind} pairs, and has {len(lines) - 1}")
-    pairs = []
-    for index, (line, fields) in enumerate(lines[1:]):
-        if len(fields) == 3:
-            fields.insert(2, fields[0])
-        if len(fields) != 4 or not (fields[1].isdecimal() and fields[3].isdecimal()):
-            raise InputError(f"{path}, line {line}: not 'name 1 2' or 'name 1 other 2'")
-        first, second = (f"{fields[at]}_{int(fields[at + 1]):04}" for at in (0, 2))
-        pairs.append((index // (2 * per_kind) + 1, first, second))
-    return pairs
+read = partial(_read, "lfw", "pairs.txt", r"\d{4}")
+read_calfw = partial(_read, "calfw", "pairs_CALFW.txt", r"\d{4}")
+read_cplfw = partial(_read, "cplfw", "pairs_CPLFW.txt", r"\d+")
+
+
+def numbered_images(files: Sequence[Path], number: str) -> list[Sample]:
+    """Each one's view is its number."""
+    spelling: dict[str, str] = {}
+    samples = []
+    for path, name in images_named(files, rf"(.+)_({number})"):
+        subject = spelling.setdefault(name[1].casefold(), name[1])
+        samples.append(Sample(f"{subject}_{name[2]}", subject, path, name[2]))
+    return samples
+
+
+def with_images(found: TrialList, samples: Sequence[Sample], folder: Path) -> TrialList:
+    """The list with these images. Those that it names beyond them get the ids they would have."""
+    present = {sample.id.casefold(): sample for sample in samples}
+    sets = []
+    for (named,) in (each.samples for each in found.sets):
+        stem = named.path.stem
+        absent = Sample(stem, named.subject, folder / named.path, stem.rpartition("_")[2])
+        sets.append(SampleSet.of(present.get(stem.casefold(), absent)))
+    return replace(found, sets=sets)

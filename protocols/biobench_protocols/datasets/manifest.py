@@ -5,8 +5,9 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
-from biobench import LANDMARKS, Dataset, InputError, Row, Sample, read_table, some
+from biobench import LANDMARKS, Dataset, InputError, Row, Sample, read_table
 from biobench_protocols.datasets.files import files_in, folded, refuse_two_spellings, subject_name
+from biobench_protocols.wording import first_few
 
 _COLUMNS = {
     "subject": ("subject_id", "person", "identity", "id"),
@@ -70,6 +71,6 @@ def manifests_in(folder: Path) -> list[Path]:
 def _only_manifest(folder: Path) -> Path:
     found = manifests_in(folder)
     if len(found) != 1:
-        names = some(path.name for path in found) or "no CSV file"
+        names = first_few(path.name for path in found) or "no CSV file"
         raise InputError(f"{folder} holds {names}; give the path of the manifest itself")
     return found[0]

@@ -1,0 +1,1 @@
+"""The registry; files, objects and networks as components; systems and their settings."""

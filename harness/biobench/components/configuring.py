@@ -1,0 +1,161 @@
+"""From a system's components and its settings to stages with all their parameters."""
+
+import inspect
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from biobench.components.embeddings import EmbeddingTable
+from biobench.components.memory import remembered_json
+from biobench.components.networks import TorchModel
+from biobench.components.registry import Registered, registry
+from biobench.components.settings import Declared, declared_defaults, declared_parameters
+from biobench.components.sources import code_digest
+from biobench.components.systems import Stage, System
+from biobench.core.contracts import Provenance, Steps, View
+from biobench.core.digests import digest
+from biobench.core.errors import ComponentError, InputError, describe, unknown
+from biobench.core.parameters import FROM_THE_RUN, recorded
+
+MAX_SWEEP = 10_000
+
+CodeOf = Callable[[Any], str]
+_Sweeps = dict[tuple[str, str], tuple[str, list[Any]]]
+
+
+def configure(
+    name: str,
+    entries: Sequence[Registered],
+    settings: Mapping[str, Sequence[Any]],
+    from_the_run: Mapping[str, Any],
+    code_of: CodeOf = code_digest,
+) -> list[System]:
+    """One system for each combination of the settings that concern these components."""
+    owners = {setting.partition(".")[0] for setting in settings}
+    declared = {}
+    for entry in entries:
+        is_set = entry.component.name in owners
+        declared[entry.component.name] = (declared_parameters if is_set else declared_defaults)(
+            entry
+        )
+    sweeps = _sweeps(settings, declared)
+    axes = dict(sweeps.values())
+    if math.prod(map(len, axes.values())) > MAX_SWEEP:
+        raise InputError(f"the settings make more than {MAX_SWEEP:,} systems out of '{name}'")
+
+    systems = []
+    for combination in itertools.product(*axes.values()):
+        chosen = dict(zip(axes, combination, strict=True))
+        stages, changed = [], {}
+        for entry in entries:
+            owner = entry.component.name
+            own, steps = declared[owner]
+            values = {}
+            for key, parameter in (steps | own).items():
+                values[key] = from_the_run.get(key, parameter.default)
+                if (owner, key) in sweeps:
+                    setting = sweeps[owner, key][0]
+                    # To scikit-learn, 1 and 1.0 are different settings.
+                    is_retyped = type(chosen[setting]) is not type(values[key])
+                    if chosen[setting] != values[key] or (
+                        is_retyped and parameter.annotation is Any
+                    ):
+                        values[key] = chosen[setting]
+                        changed[setting] = recorded(values[key])
+            stage = Stage(entry, {k: values[k] for k in own}, {k: values[k] for k in steps})
+            stages.append(examined(stage, code_of))
+            stages += [examined(step, code_of) for step in _implied(stage)]
+        systems.append(System(name, tuple(stages), changed))
+    return systems
+
+
+def examined(stage: Stage, code_of: CodeOf) -> Stage:
+    """The stage with its key, and with all that shows only once it is built."""
+    for name, value in stage.arguments.items():
+        if value is inspect.Parameter.empty:
+            raise InputError(f"'{stage.name}' needs a value: --set {stage.name}.{name}=…")
+    entry = stage.entry
+    code = code_of(entry.own_package or entry.load())
+    arguments = {name: recorded(value) for name, value in stage.arguments.items()}
+    if entry.own_package:
+        about = stage.kind, stage.name, arguments
+        traits = remembered_json(entry.own_package, about, lambda: _traits(stage))
+    else:
+        traits = _traits(stage)
+    provenance = provenance_of(stage) if traits.pop("has_provenance") else Provenance()
+    if traits["alignment"]:
+        size, points = traits["alignment"]
+        traits["alignment"] = View(tuple(size), points=tuple(map(tuple, points)))
+    state = repr(getattr(entry.component.target, "state", None))
+    key = digest(stage.name, entry.version, code, arguments, provenance, state)
+    return replace(stage, provenance=provenance, key=key, **traits)
+
+
+def provenance_of(stage: Stage) -> Provenance:
+    with _blaming(stage):
+        return getattr(stage.build(), "provenance", Provenance)()
+
+
+def _sweeps(settings: Mapping[str, Sequence[Any]], declared: Mapping[str, Declared]) -> _Sweeps:
+    """For each component and parameter that is set: the setting's name, and its values."""
+    sweeps = {}
+    # A component's own setting overrides one for all "steps".
+    for setting in sorted(settings, key=lambda setting: setting.startswith("steps."), reverse=True):
+        owner, _, parameter = setting.partition(".")
+        for other, (own, steps) in declared.items():
+            if owner == other or (owner == "steps" and parameter in steps):
+                valid = {k: v for k, v in (steps | own).items() if k not in FROM_THE_RUN}
+                if parameter not in valid:
+                    raise unknown("parameter", setting, [f"{owner}.{key}" for key in valid])
+                axis = [valid[parameter].convert(setting, value) for value in settings[setting]]
+                sweeps[other, parameter] = (setting, axis)
+    return sweeps
+
+
+def _implied(extractor: Stage) -> list[Stage]:
+    """The stages that an extractor's `steps` stand for."""
+    if extractor.kind != "extractor":
+        return []
+    steps, name = Steps(**extractor.steps), extractor.name
+    if steps.whiten and not steps.pca:
+        raise InputError(f"{name}.whiten is a part of PCA, and {name}.pca is 0")
+    wanted: list[tuple[bool, str, dict[str, Any]]] = [
+        (steps.sqrt, "sqrt", {}),
+        (steps.unit, "unit", {}),
+        (steps.pca > 0, "pca", {"n_components": steps.pca, "whiten": steps.whiten}),
+        (steps.pca > 0 and steps.unit, "unit", {}),
+    ]
+    return [
+        Stage(registry().find(step, "step"), arguments, branch=name)
+        for is_on, step, arguments in wanted
+        if is_on
+    ]
+
+
+def _traits(stage: Stage) -> dict[str, Any]:
+    """As JSON, so that those of a built-in are known without loading it."""
+    with _blaming(stage):
+        built = stage.build()
+        view = getattr(built, "view", None) if stage.kind in ("extractor", "matcher") else None
+        alignment = None
+        if view and view.size and view.points is not None:
+            alignment = [*map(int, view.size)], [[*map(float, point)] for point in view.points]
+        return {
+            "alignment": alignment,
+            "is_fitted": stage.kind in ("step", "learner", "classifier") and hasattr(built, "fit"),
+            "is_multiview": bool(getattr(built, "multiview", False)),
+            "is_table": isinstance(built, EmbeddingTable),
+            "is_live": isinstance(built, TorchModel) and stage.entry.distribution == "python",
+            "has_provenance": hasattr(built, "provenance"),
+        }
+
+
+@contextmanager
+def _blaming(stage: Stage) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise ComponentError(f"{stage.name}: {describe(error)}") from error

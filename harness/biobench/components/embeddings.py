@@ -1,0 +1,145 @@
+"""A file of embeddings, as an extractor whose work is already done."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from biobench.core.contracts import Array, Provenance
+from biobench.core.datasets import Sample
+from biobench.core.digests import digest, file_sha256
+from biobench.core.errors import InputError, describe, some
+from biobench.core.hooks import Component
+from biobench.core.identifiers import match_ids
+from biobench.core.text import read_text
+
+SUFFIXES = (".npz", ".npy", ".parquet")
+_ID_COLUMNS = ("ids", "id", "path", "paths", "file", "filename")
+_VECTOR_COLUMNS = ("embeddings", "embedding", "features", "feature", "vector")
+
+
+def embeddings_in(file: Path) -> Component:
+    path = Path(os.path.expanduser(file)).absolute()  # noqa: PTH111, as pathlib raises on odd names
+    if not os.path.isfile(path):  # noqa: PTH113
+        raise InputError(f"no file {file}")
+    stem = re.sub(r"[^a-z0-9_-]+", "", path.stem.lower())[:40].strip("_-")
+    name = stem if "embedding" in stem else f"{stem}-embeddings".lstrip("-")
+    return Component("extractor", name, _TableIn(path), "Embeddings that were computed elsewhere")
+
+
+@dataclass(frozen=True)
+class _TableIn:
+    """Stands for a class whose one parameter is the list of ids of a .npy file."""
+
+    path: Path
+
+    def __call__(self, ids: Path | None = None) -> "EmbeddingTable":
+        return EmbeddingTable(self.path, ids)
+
+
+class EmbeddingTable:
+    def __init__(self, path: Path, ids: Path | None) -> None:
+        self.path, self._kind = path, path.suffix.lower()
+        self._id_list = ids or (self._list_beside() if self._kind == ".npy" else None)
+
+    def provenance(self) -> Provenance:
+        content = file_sha256(self.path)
+        return Provenance(digest(content, file_sha256(self._id_list)) if self._id_list else content)
+
+    def places(self, samples: Sequence[Sample]) -> Array:
+        """Each sample's row in the table, or −1. It is refused if most samples have none."""
+        ids = self._ids()
+        first_rows: dict[str, int] = {}
+        repeats = [(first_rows.setdefault(name, row), row) for row, name in enumerate(ids)]
+        if len(first_rows) < len(ids):
+            vectors = self.vectors()
+            for first, row in repeats:
+                if row != first and not np.allclose(vectors[first], vectors[row], 1e-3, 1e-4, True):
+                    raise InputError(f"{self.path} has two different embeddings of '{ids[row]}'")
+        rows = np.array([*first_rows.values(), -1])[match_ids(list(first_rows), samples)]
+        if np.mean(rows < 0) > 0.5:
+            example = samples[int(np.argmax(rows < 0))]
+            raise InputError(
+                f"{self.path} lacks {np.sum(rows < 0):,} of the {len(rows):,} samples. Its ids are "
+                f"like '{ids[0]}'; one that it lacks has the id '{example.id}' and the path "
+                f"{example.path}"
+            )
+        return rows
+
+    def vectors(self) -> Array:
+        """A row for each id."""
+        with self._reading():
+            if self._kind == ".parquet":
+                found = self._parquet_vectors()
+            elif self._kind == ".npy":
+                found = np.load(self.path, mmap_mode="r")
+            else:
+                found = self._array(_VECTOR_COLUMNS)
+        if found.ndim == 3 and found.shape[1] == 1:  # batches of one, stacked
+            found = found[:, 0]
+        if found.ndim != 2 or found.dtype.kind not in "biuf" or not found.size:
+            raise InputError(
+                f"{self.path} holds {found.dtype} {found.shape}, not a row of numbers for each id"
+            )
+        if len(found) != (count := len(self._ids())):
+            raise InputError(f"{self.path} has {len(found):,} embeddings, but {count:,} ids")
+        return found
+
+    def _ids(self) -> list[str]:
+        with self._reading():
+            if self._id_list:
+                ids: Any = filter(None, map(str.strip, read_text(self._id_list).splitlines()))
+            elif self._kind == ".parquet":
+                import pyarrow.parquet
+
+                column = self._chosen(pyarrow.parquet.read_schema(self.path).names, _ID_COLUMNS)
+                ids = pyarrow.parquet.read_table(self.path, columns=[column])[0].to_pylist()
+            else:
+                ids = self._array(_ID_COLUMNS).ravel().tolist()
+            listed = [each.decode() if isinstance(each, bytes) else str(each) for each in ids]
+        if not listed:
+            raise InputError(f"{self._id_list or self.path} holds no ids")
+        return listed
+
+    def _array(self, wanted: Sequence[str]) -> Array:
+        with np.load(self.path) as arrays:
+            return arrays[self._chosen(arrays.files, wanted)]
+
+    def _parquet_vectors(self) -> Array:
+        import pyarrow.parquet
+
+        table = pyarrow.parquet.read_table(self.path)
+        numbered = [name for name in table.column_names if re.fullmatch(r"[A-Za-z_]*\d+", name)]
+        if numbered and not {*map(str.lower, table.column_names)} & {*_VECTOR_COLUMNS}:
+            return np.column_stack([table[name].to_numpy() for name in numbered])
+        return np.stack(table[self._chosen(table.column_names, _VECTOR_COLUMNS)].to_numpy())
+
+    def _chosen(self, names: Sequence[str], wanted: Sequence[str]) -> str:
+        present = {name.lower(): name for name in names}
+        for name in filter(present.__contains__, wanted):
+            return present[name]
+        raise InputError(f"{self.path} has no '{wanted[0]}'; it has {some(names, 6) or 'nothing'}")
+
+    def _list_beside(self) -> Path:
+        stem = self.path.stem
+        for name in (f"{stem}.txt", f"{stem}.ids", f"{stem}_ids.txt", "ids.txt"):
+            if self.path.with_name(name).is_file():
+                return self.path.with_name(name)
+        raise InputError(f"{self.path} needs its ids, one on each line of {stem}.txt beside it")
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # damage surfaces as almost any error of zipfile, numpy or arrow
+            cause = describe(error)[:200]
+            if "pickle" in cause:
+                cause = "it needs unpickling, which is not safe; save ids as np.array(ids, str)"
+            raise InputError(f"cannot read {self.path}: {cause}") from None

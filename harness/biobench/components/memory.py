@@ -1,0 +1,37 @@
+"""Answers kept in the cache, so that a repeated command need not even load what gives them."""
+
+import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from biobench.components.sources import code_digest
+from biobench.core.contracts import Array
+from biobench.core.digests import digest, library_versions
+from biobench.core.storage import CacheEntry, DamagedEntry
+
+
+def remembered(
+    package: str, depends_on: Any, compute: Callable[[], Mapping[str, Array]]
+) -> Mapping[str, Array]:
+    """`compute()`, which may depend only on `depends_on` and on the code of `package`."""
+    entry = CacheEntry.of(digest(_code(package), depends_on))
+    with suppress(DamagedEntry):
+        return entry.read()
+    arrays = compute()
+    with suppress(OSError):  # without a cache it is only slower
+        entry.write(arrays.items())
+    return arrays
+
+
+def remembered_json(package: str, depends_on: Any, compute: Callable[[], Any]) -> Any:
+    import numpy as np
+
+    found = remembered(package, depends_on, lambda: {"json": np.array(json.dumps(compute()))})
+    return json.loads(found["json"].item())
+
+
+@cache
+def _code(package: str) -> str:
+    return digest(code_digest(package, in_this_process=True), library_versions())

@@ -1,0 +1,121 @@
+"""Gives files and objects names in the registry, for as long as they are in use."""
+
+import inspect
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from biobench.components.embeddings import SUFFIXES, embeddings_in
+from biobench.components.files import components_in
+from biobench.components.objects import SharedModel, as_component
+from biobench.components.registry import METHOD_KINDS, LateTarget, Registered, load_target, registry
+from biobench.components.sources import module_values
+from biobench.core.errors import InputError, some, unknown
+from biobench.core.hooks import Component
+
+_FILE_STAGE = re.compile(r"(.+\.py)(?::([\w-]+))?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _InSession(LateTarget):
+    """Brings a worker's modules to the values that they have here, as after `config.SIZE = 8`."""
+
+    origin: Any  # the same for two uses of one thing
+    target: Any = field(compare=False)
+    state: dict[str, dict[str, Any]] = field(compare=False)
+
+    def load(self) -> Any:
+        loaded = load_target(self.target)
+        for name, values in self.state.items():
+            with suppress(ImportError):  # then it came along in the pickle
+                own = vars(sys.modules.get(name) or import_module(name))
+                own |= {k: v for k, v in values.items() if repr(own.get(k)) != repr(v)}
+        return loaded
+
+
+@contextmanager
+def using(*files: str | Path) -> Iterator[None]:
+    """Makes the components of .py files available by name, as if they were installed."""
+    entries = registry().entries
+    installed = len(entries)
+    try:
+        for file in files:
+            for component in components_in(file):
+                _add(component, Path(file).name)
+        yield
+    finally:
+        del entries[installed:]
+
+
+def titled(system: Any) -> tuple[str, Any]:
+    """Splits `Ours=net.py+cosine` into a title and a system. A file's name may hold a = too."""
+    if isinstance(system, str) and "=" in (first := re.split(r"[+,:]", system)[0]):
+        title, _, rest = system.partition("=")
+        if not os.path.exists(first.strip()):  # noqa: PTH110, as Path.exists raises on odd names
+            return title.strip(), rest
+    return "", system
+
+
+def named(system: Any) -> str:
+    """The text for a system, or tuple of stages, with files and objects. Call within `using`."""
+    if isinstance(system, Path):
+        return _of_file(system, None)
+    if isinstance(system, str):
+        return re.sub(r"[^+,]+", lambda stage: _of_text(stage[0]), system)
+    if isinstance(system, Sequence):
+        stages = [stage if isinstance(stage, list | tuple) else [stage] for stage in system]
+        return "+".join(",".join(map(named, stage)) for stage in stages)
+    return _add(as_component(system), "python", id(system))
+
+
+def _of_text(text: str) -> str:
+    if text.strip().lower().endswith(SUFFIXES):
+        return _of_file(Path(text.strip()), None)
+    found = _FILE_STAGE.fullmatch(text.strip())
+    return _of_file(Path(found[1]), found[2]) if found else text
+
+
+def _of_file(path: Path, name: str | None) -> str:
+    if path.suffix.lower() in SUFFIXES:
+        return _add(embeddings_in(path), path.name)
+    methods = {c.name: c for c in components_in(path) if c.kind in (*METHOD_KINDS, "system")}
+    added = {own: _add(component, path.name) for own, component in methods.items()}
+    if name is None:
+        # Beside a class or a network, functions are its helpers.
+        loaded = {
+            own: Registered(c, "", "").load() for own, c in methods.items() if c.kind != "system"
+        }
+        chosen = [own for own, target in loaded.items() if _is_main(target)] or [*methods]
+        if len(chosen) != 1:
+            raise InputError(f"{path} has {some(chosen, 9) or 'no method'}; write {path}:NAME")
+        name = chosen[0]
+    if name.lower() not in added:
+        raise unknown(f"method of {path}", name, added)
+    return added[name.lower()]
+
+
+def _is_main(target: Any) -> bool:
+    return inspect.isclass(target) or isinstance(target, SharedModel)
+
+
+def _add(component: Component, origin: str, identity: int | None = None) -> str:
+    """Under its own name if that is free, and otherwise as NAME-2, NAME-3 and so on."""
+    if component.kind in METHOD_KINDS:
+        target = component.target
+        state = module_values(load_target(target))
+        component = replace(component, target=_InSession(identity or target, target, state))
+    for number in count(1):
+        renamed = replace(component, name=component.name + f"-{number}" * (number > 1))
+        holder = registry().holder(renamed)
+        if holder is None:
+            registry().add(Registered(renamed, origin, ""))
+        if holder is None or holder.component == renamed:
+            return renamed.name
+    raise AssertionError("unreachable")

@@ -1,0 +1,100 @@
+"""A system is a list of stages, each a component with all its parameters."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from biobench.components.registry import Registered, load_target
+from biobench.core.contracts import Provenance, View
+from biobench.core.errors import InputError
+from biobench.core.hooks import Kind
+from biobench.core.parameters import recorded
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One component, ready to be built in any process."""
+
+    entry: Registered
+    arguments: dict[str, Any]
+    steps: dict[str, Any] = field(default_factory=dict)  # its settings that the harness acts on
+    branch: str | None = None  # for a step that an extractor's `steps` imply: that extractor
+    provenance: Provenance = field(default_factory=Provenance)
+    key: str = ""  # covers all that decides its output, but not `steps`
+    alignment: View | None = None  # the size and points of its view, if that has points
+    is_fitted: bool = False
+    is_multiview: bool = False
+    is_table: bool = False  # of embeddings that were computed elsewhere
+    is_live: bool = False  # an object of the calling process, which has to run there
+
+    @property
+    def name(self) -> str:
+        return self.entry.component.name
+
+    @property
+    def kind(self) -> Kind:
+        return self.entry.component.kind
+
+    def build(self) -> Any:
+        return load_target(self.entry.component.target)(**self.arguments)
+
+
+@dataclass(frozen=True)
+class System:
+    name: str  # as typed
+    stages: tuple[Stage, ...]
+    changed: dict[str, Any]  # the settings that differ from their defaults
+    title: str = ""  # to show in place of the name
+
+    def of(self, *kinds: Kind) -> list[Stage]:
+        return [stage for stage in self.stages if stage.kind in kinds]
+
+    @property
+    def named(self) -> list[Stage]:
+        """The stages without the implied ones."""
+        return [stage for stage in self.stages if stage.branch is None]
+
+    @property
+    def on_images(self) -> list[Stage]:
+        return [stage for stage in self.of("extractor", "matcher") if not stage.is_table]
+
+    @property
+    def is_fitted(self) -> bool:
+        return any(stage.is_fitted for stage in self.stages)
+
+    def without(self, step: str) -> "System":
+        stages = [
+            replace(stage, steps=stage.steps | {step: 0}) if step in stage.steps else stage
+            for stage in self.stages
+            if not (stage.branch and stage.name == step)
+        ]
+        return replace(self, stages=tuple(stages))
+
+    def untrained(self, because: str) -> "System":
+        """The system where nothing can be fitted: a default PCA is dropped, all else refused."""
+        fitted = [stage.name for stage in self.named if stage.is_fitted]
+        fitted += ["PCA" for key, value in self.changed.items() if key.endswith(".pca") and value]
+        if fitted:
+            raise InputError(f"{fitted[0]} in '{self.name}' has to be fitted, but {because}")
+        return self.without("pca")
+
+    @property
+    def label(self) -> str:
+        return label_of(self.title or self.name, self.changed)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {
+            f"{stage.name}.{name}": recorded(value)
+            for stage in self.named
+            for name, value in (stage.steps | stage.arguments).items()
+        }
+
+
+def label_of(system: str, settings: Mapping[str, Any]) -> str:
+    return " ".join([system, *(f"{name}={_brief(value)}" for name, value in settings.items())])
+
+
+def _brief(value: Any) -> str:
+    file, at, sha256 = str(value).rpartition("@")
+    return f"{file}@{sha256[:8]}" if at and len(sha256) == 64 else str(value)

@@ -1,0 +1,1 @@
+"""Contracts, hooks, errors and small tools that every other part uses."""

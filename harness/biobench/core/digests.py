@@ -1,0 +1,45 @@
+"""Digests of values, and the versions of the libraries, for cache keys and for naming results."""
+
+import hashlib
+import json
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+_LIBRARIES = (
+    "biobench numba numpy onnxruntime opencv-python-headless pillow scikit-image scikit-learn "
+    "scipy torch"
+)
+
+
+def digest(*values: Any) -> str:
+    return hashlib.sha256(json.dumps(values, default=_plain, sort_keys=True).encode()).hexdigest()
+
+
+def fingerprint(array: Any) -> list[Any]:
+    """What `digest` takes an array for. It is small, so the array can be let go."""
+    whole = array.data if array.ndim and array.flags.c_contiguous else array.tobytes()
+    return [array.shape, array.dtype.str, hashlib.sha256(whole).hexdigest()]
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    versions: dict[str, str] = {}
+    for name in _LIBRARIES.split():
+        for distribution in metadata.distributions(name=name):
+            versions.setdefault(name, distribution.version)
+    return versions
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, bytes):
+        return hashlib.sha256(value).hexdigest()
+    if hasattr(value, "tobytes"):
+        return fingerprint(value)
+    return vars(value)

@@ -1,0 +1,71 @@
+"""What an engine gets, and what it returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from pydantic import BaseModel, ConfigDict
+
+from biobench.core.contracts import Array
+from biobench.core.datasets import Block, Dataset, SampleSet
+from biobench.core.names import name_order
+
+
+class Section(BaseModel):
+    """A table of a TOML file."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class Subjects(Section):
+    """A range in name order, ends included. Names hold where a copy of the data has gaps."""
+
+    first: str | None = None
+    last: str | None = None
+
+    def __contains__(self, subject: str) -> bool:
+        at = name_order(subject)[0]
+        return name_order(self.first or subject)[0] <= at <= name_order(self.last or subject)[0]
+
+
+@dataclass(frozen=True)
+class Split:
+    """Who trains, which blocks choose the threshold (`dev`), and which are reported (`eval`).
+
+    `training` is an (m, 2) array of pairs of sets, none of whose subjects is in `eval`. `parts`
+    has a number for each pair, and no subject is in two parts.
+    """
+
+    eval: Sequence[int]
+    dev: Sequence[int] = ()
+    training: Array | None = None
+    parts: Array | None = None
+
+
+@dataclass(frozen=True)
+class Design:
+    """A protocol on one copy of its data. Without `splits`, all is reported and nobody trains."""
+
+    sets: Sequence[SampleSet]
+    blocks: Sequence[Block]
+    splits: Sequence[Split] = ()
+    searches: bool = False  # each probe searches a gallery, so that there are ranks
+    conditions: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the probes' views
+    gaps: Sequence[str] = ()  # what this copy of the data lacks
+    untrainable: str = "has no training subjects"  # if nobody trains, why: "The protocol …"
+
+
+class Engine(Protocol):
+    """Its constructor's annotated arguments are keys of the protocol's TOML file.
+
+    A `Path` among them starts from that file's folder. It may also have:
+
+    - `classifier`, the default one, which is otherwise "cosine";
+    - `folder`, where the data is unless the user says otherwise;
+    - `named_by(trials)`, a `Dataset` of the samples in a result's table of trials, from which
+      `verify` can draw the trials again without the data, or None;
+    - `training_samples(dataset, part)`, pairs of a view and a sample for `biobench train`.
+    """
+
+    def design(self, dataset: Dataset, with_images: bool) -> Design:
+        """`with_images` is False where all systems bring their own embeddings."""

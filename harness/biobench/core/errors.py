@@ -1,0 +1,80 @@
+"""Errors and warnings that are meant for the user, and need no traceback."""
+
+import difflib
+import sys
+import traceback
+import warnings
+from collections.abc import Iterable
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+
+class InputError(ValueError):
+    """Bad usage or bad input. The message is one line that names the cause."""
+
+
+class MissingData(InputError):
+    """This copy of a dataset lacks a protocol's list. A suite goes on without that protocol."""
+
+
+class FaceError(Exception):
+    """This image yields no face. Its trials fail and are counted; the run goes on."""
+
+
+class ComponentError(Exception):
+    """A component could not be loaded, or broke its contract."""
+
+
+class MachineError(OSError):
+    """A machine failed the run, through no fault of any system."""
+
+
+class BiobenchWarning(UserWarning):
+    """The run goes on, but its figures may not mean what the user expects."""
+
+
+def unknown(what: str, name: str, choices: Iterable[str]) -> InputError:
+    """An error for a name that is not among `choices`, which offers the nearest of them."""
+    valid = sorted(choices)
+    if not valid:
+        return InputError(f"unknown {what} '{name}'; there are none")
+    nearest = difflib.get_close_matches(name.casefold(), valid, n=1, cutoff=0.5)
+    hint = f"did you mean '{nearest[0]}'? Choose" if nearest else "choose"
+    return InputError(f"unknown {what} '{name}'; {hint} from {some(valid, 20)}")
+
+
+def some(names: Iterable[str], most: int = 3) -> str:
+    """The first few names, and how many more there are."""
+    listed = list(names)
+    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + more
+
+
+def describe(error: BaseException) -> str:
+    """One line for any exception. Unless it was written for users, with its place in their code."""
+    message = " ".join(str(error).split())
+    if isinstance(error, InputError):
+        return message
+    places = [
+        f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in own_packages()
+        and not frame.f_code.co_filename.startswith((sys.prefix, sys.base_prefix, "<"))
+    ]
+    return f"{type(error).__name__}: {message}{''.join(places[-1:])}"
+
+
+@cache
+def own_packages() -> set[str]:
+    points = metadata.distribution("biobench").entry_points
+    return {point.module.partition(".")[0] for point in points}
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, BiobenchWarning, stacklevel=2)
+
+
+def printable(text: object) -> str:
+    """Text that cannot move the cursor, recolour the terminal or start a new line."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))

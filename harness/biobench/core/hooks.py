@@ -1,0 +1,53 @@
+"""The hook specification: all that a plugin can add to biobench."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import pluggy
+
+if TYPE_CHECKING:
+    import click
+
+    from biobench.core.datasets import Download
+
+hookspec = pluggy.HookspecMarker("biobench")
+hookimpl = pluggy.HookimplMarker("biobench")
+
+Method = Literal["extractor", "step", "learner", "classifier", "matcher"]
+Kind = Literal[
+    Method, "system", "detector", "cropper", "engine", "dataset", "protocol", "suite", "reported"
+]
+
+
+@dataclass(frozen=True)
+class Component:
+    """A named part. Its parameters are the annotated arguments of `target`, with their defaults."""
+
+    kind: Kind
+    name: str
+    target: Any  # a class or function, or "module:name"; a TOML file's Path; a system as typed
+    summary: str = ""
+    citation: str = ""
+    trained_on: str | None = None  # "nothing" for no outside data; None for unknown
+    generator: Any = None  # for a dataset that needs no download: like `target`, fills a folder
+    download: Download | None = None  # for a dataset that `data fetch` can get
+
+
+@hookspec
+def biobench_components() -> Iterable[Component]:
+    """Return the plugin's components."""
+    raise NotImplementedError
+
+
+@hookspec
+def biobench_commands() -> Iterable[click.Command]:
+    """Return commands to add to the command line."""
+    raise NotImplementedError
+
+
+@hookspec
+def biobench_show_results(results: Sequence[Any], points: Any) -> None:
+    """Present the `Result`s of a run on the command line, at the `OperatingPoints` asked for."""

@@ -1,0 +1,23 @@
+"""Small operations on arrays."""
+
+import numpy as np
+
+from biobench.core.contracts import Array
+
+
+def unit_length(rows: Array) -> Array:
+    """Scaled to length 1 along the last axis; zeros stay zeros."""
+    lengths = np.sqrt(np.einsum("...i,...i->...", rows, rows))[..., None]
+    return rows / np.where(lengths == 0, 1, lengths)
+
+
+def groups_of(labels: Array) -> list[Array]:
+    """The positions of each label."""
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []
+
+
+def spans(starts: Array, lengths: Array) -> Array:
+    """The ranges from each start, of each length, one after the other."""
+    ends = np.cumsum(lengths)
+    return np.arange(lengths.sum()) + np.repeat(starts - (ends - lengths), lengths)

@@ -1,0 +1,89 @@
+"""Figures with their 95% intervals, and their values in each resample."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from biobench.core.contracts import Array
+from biobench.evaluation.figures import by_condition
+from biobench.evaluation.points import OperatingPoints
+from biobench.evaluation.weights import Weights
+from biobench.protocols.record import ProtocolRecord
+
+_Z = 1.959964
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+    draws: Array  # the value in each resample
+    trials: int  # how many the binomial bound rests on
+    stretch: float  # for few subjects, as Student's t stretches a normal interval
+
+    @classmethod
+    def of(cls, values: Array, trials: int, subjects: int, is_rate: bool = True) -> "Estimate":
+        """`values` holds the figure itself, then that of each resample.
+
+        With few errors a rate's percentile interval is too narrow, so it is widened to Wilson's.
+        """
+        from scipy.special import stdtrit
+
+        value, freedom = float(values[0]), max(subjects - 1, 1)
+        draws = np.where(np.isfinite(values[1:]), values[1:], value)
+        stretch = float(stdtrit(freedom, 0.975) / _Z * (1 + 1 / freedom) ** 0.5)
+        tail = len(draws) // 40
+        with np.errstate(over="ignore"):  # a threshold can be any number
+            low, high = value + stretch * (np.sort(draws)[[tail - 1, -tail]] - value)
+            draws = draws.astype(np.float32)
+        if is_rate:
+            pull = _Z**2 / trials
+            centre = (value + pull / 2) / (1 + pull)
+            variance = max(value * (1 - value), 0) / trials + pull / trials / 4
+            half = _Z * variance**0.5 / (1 + pull)
+            low, high = np.clip([min(low, centre - half), max(high, centre + half)], 0, 1)
+        return cls(value, float(min(low, value)), float(max(high, value)), draws, trials, stretch)
+
+    @classmethod
+    def of_share(cls, happened: Array, weights: Weights) -> "Estimate":
+        return cls.of(weights.share(happened), len(weights), weights.subjects())
+
+
+def resampled(trials: pd.DataFrame) -> Weights:
+    from biobench.evaluation.resampling import ResampledWeights  # numba is slow to load
+
+    return ResampledWeights.of(trials)
+
+
+def estimate_figures(
+    trials: pd.DataFrame,
+    protocol: ProtocolRecord | None = None,
+    points: OperatingPoints | None = None,
+) -> dict[str, dict[str, Estimate]]:
+    """The figures of `all_figures` that have a value, by condition, with their intervals."""
+    found: dict[str, dict[str, Estimate]] = {}
+    conditions = by_condition(trials, protocol, points or OperatingPoints(), resampled(trials))
+    for condition, columns, weights, figures in conditions:
+        if "failure_rate" not in figures.values:
+            del figures.values["eer_without_failures"]
+        genuine, subjects = int(columns["genuine"].sum()), weights.subjects()
+        found[condition] = {
+            name: Estimate.of(
+                values,
+                _trials_behind(name, genuine, len(weights)),
+                subjects,
+                is_rate=not name.startswith("threshold"),
+            )
+            for name, values in figures.values.items()
+            if values is not None and np.isfinite(values[0])
+        }
+    return found
+
+
+def _trials_behind(figure: str, genuine: int, total: int) -> int:
+    if figure == "accuracy":
+        return total
+    # One genuine trial moves an EER by half of its share.
+    return 2 * genuine if figure.startswith(("eer", "auc")) else genuine

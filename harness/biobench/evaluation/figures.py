@@ -1,0 +1,161 @@
+"""Which figures a table of trials has, and their values under any weights."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from biobench.core.contracts import Array
+from biobench.evaluation.curves import Curve
+from biobench.evaluation.points import FPIR_TARGETS, OperatingPoints, written
+from biobench.evaluation.searches import Searches, is_identification, mean_of_curves
+from biobench.evaluation.weights import Weights
+from biobench.protocols.record import ProtocolRecord
+
+_MEANS_OVER_FOLDS = ("accuracy", "auc", "eer")
+
+Columns = dict[str, Array]
+Values = dict[str, Array | None]  # None for a target that is out of reach
+
+
+@dataclass(frozen=True)
+class Figures:
+    values: Values
+    folds: list[Values]
+    cmc: Array | None
+
+
+def all_figures(
+    trials: pd.DataFrame,
+    protocol: ProtocolRecord | None = None,
+    points: OperatingPoints | None = None,
+) -> dict[str, dict[str, Any]]:
+    """Plain numbers for each of the protocol's conditions, and for "all"."""
+    points, found = points or OperatingPoints(), {}
+    for name, columns, _, figures in by_condition(trials, protocol, points, Weights(len(trials))):
+        metrics = _plain(figures.values) | {"min_dcf_prior": points.prior}
+        if folds := [_plain(fold) for fold in figures.folds]:
+            for key in _MEANS_OVER_FOLDS:
+                own = [fold[key] for fold in folds]
+                metrics[f"{key}_std"] = float(np.std(own, ddof=1)) if len(own) > 1 else None
+            metrics["folds"] = folds
+        if figures.cmc is not None:
+            metrics["cmc"] = figures.cmc.tolist()
+        genuine = int(columns["genuine"].sum())
+        found[name] = metrics | {
+            "n_genuine": genuine,
+            "n_impostor": len(columns["genuine"]) - genuine,
+            "n_failed": int(np.isnan(columns["score"]).sum()),
+        }
+    return found
+
+
+def by_condition(
+    trials: pd.DataFrame, protocol: ProtocolRecord | None, points: OperatingPoints, weights: Weights
+) -> Iterator[tuple[str, Columns, Weights, Figures]]:
+    names = ("score", "genuine", "fold", "threshold", "gallery")
+    columns = {name: trials[name].to_numpy() for name in names if name in trials}
+    if protocol.has_ranks if protocol else is_identification(trials):
+        columns["probe"] = trials["probe"].astype("category").cat.codes.to_numpy()
+    headline = protocol.headline if protocol else ""
+    for name, views in protocol.conditions.items() if protocol else ():
+        own = _part(columns, weights, trials["view"].isin(views).to_numpy())
+        yield name, *own, _figures(*own, points, headline)
+    yield "all", columns, weights, _figures(columns, weights, points, headline)
+
+
+def _figures(columns: Columns, weights: Weights, points: OperatingPoints, headline: str) -> Figures:
+    score, genuine = columns["score"], columns["genuine"]
+    curve = Curve.of(score, genuine, weights)
+    targets = points.targets(curve.impostor.count, headline)
+    eer, threshold = curve.at_eer()
+    values: Values = {"auc": curve.auc(), "eer": eer, "threshold_at_eer": threshold}
+    values |= _at_targets(curve, targets) | {"min_dcf": curve.min_dcf(points.prior)}
+    del curve  # of a large protocol, it is as large as the scores
+
+    values["eer_without_failures"] = eer
+    if (failed := np.isnan(score)).any():
+        values["failure_rate"] = weights.share(failed)
+        values["eer_without_failures"] = None
+        if 0 < genuine[~failed].sum() < (~failed).sum():
+            scored = Curve.of(score[~failed], genuine[~failed], weights[~failed])
+            values["eer_without_failures"] = scored.at_eer()[0]
+
+    folds = [_fold(*own, targets) for own in _parts(columns, weights, "fold") if "fold" in columns]
+    if folds:
+        means = _means(folds)
+        values |= {"auc_pooled": values["auc"], "eer_pooled": eer}
+        values |= {name: means.pop(name) for name in _MEANS_OVER_FOLDS}
+        if headline.endswith("_mean"):
+            values |= {f"{name}_mean": mean for name, mean in means.items()}
+
+    cmc = None
+    if "probe" in columns:
+        galleries = [_ranks(*own) for own in _parts(columns, weights, "gallery")]
+        values |= _means([own for own, _ in galleries])
+        cmc = mean_of_curves([own for _, own in galleries])
+    return Figures(values, folds, cmc)
+
+
+def _at_targets(curve: Curve, targets: Sequence[float]) -> Values:
+    values: Values = {}
+    for target in targets:
+        threshold = curve.threshold_at_fmr(target) if curve.reaches(target) else None
+        fnmr = None if threshold is None else curve.rates(threshold)[1]
+        values[f"fnmr_at_fmr_{written(target)}"] = fnmr
+        values[f"tar_at_fmr_{written(target)}"] = None if fnmr is None else 1 - fnmr
+        values[f"threshold_at_fmr_{written(target)}"] = threshold
+    return values
+
+
+def _fold(columns: Columns, weights: Weights, targets: Sequence[float]) -> Values:
+    curve = Curve.of(columns["score"], columns["genuine"], weights)
+    is_right = (columns["score"] >= columns["threshold"]) == columns["genuine"]
+    rates = {k: v for k, v in _at_targets(curve, targets).items() if not k.startswith("threshold")}
+    return {
+        "accuracy": weights.share(is_right),
+        "auc": curve.auc(),
+        "eer": curve.at_eer()[0],
+    } | rates
+
+
+def _ranks(columns: Columns, weights: Weights) -> tuple[Values, Array]:
+    searches = Searches(columns["probe"], columns["genuine"], columns["score"])
+    curve = searches.open_set(weights)
+    values: Values = {"rank1": 1 - curve.rates(np.array(-np.inf))[1]}
+    for target in FPIR_TARGETS:
+        fnir = curve.rates(curve.threshold_at_fmr(target))[1] if curve.reaches(target) else None
+        values[f"fnir_at_fpir_{written(target)}"] = fnir
+    return values, searches.cmc()
+
+
+def _parts(columns: Columns, weights: Weights, by: str) -> Iterator[tuple[Columns, Weights]]:
+    """One for each value of a column, or the whole if there is no such column."""
+    if by not in columns:
+        yield columns, weights
+        return
+    for value in np.sort(pd.unique(columns[by])):
+        yield _part(columns, weights, columns[by] == value)
+
+
+def _part(columns: Columns, weights: Weights, chosen: Array) -> tuple[Columns, Weights]:
+    return {name: column[chosen] for name, column in columns.items()}, weights[chosen]
+
+
+def _means(parts: Sequence[Values]) -> Values:
+    means: Values = {}
+    for name in parts[0]:
+        known = [value for part in parts if (value := part[name]) is not None]
+        means[name] = np.mean(known, axis=0) if len(known) == len(parts) else None
+    return means
+
+
+def _plain(values: Values) -> dict[str, Any]:
+    """JSON has no infinity, so a threshold that accepts all or nothing is None too."""
+    return {
+        name: float(value) if value is not None and math.isfinite(value) else None
+        for name, value in values.items()
+    }

@@ -1,0 +1,76 @@
+"""The metrics of identification, where each probe searches a gallery."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from biobench.core.contracts import Array
+from biobench.core.errors import InputError
+from biobench.evaluation.curves import Curve, Ranking
+from biobench.evaluation.weights import Weights
+
+
+class Searches:
+    """Trials seen as one search of the gallery per probe. The arguments have an entry per trial."""
+
+    def __init__(self, probes: ArrayLike, genuine: ArrayLike, scores: ArrayLike) -> None:
+        probe, names = pd.factorize(np.asarray(probes))
+        same, score = np.asarray(genuine, bool), np.asarray(scores, float)
+        if not same.any():
+            raise InputError("there are no genuine trials")
+        self._trial = np.empty(len(names), int)  # one of each probe's
+        self._trial[probe] = np.arange(len(probe))
+        self._mated = np.bincount(probe[same], minlength=len(names)) > 0
+        self._mate, self._stranger = np.full((2, len(names)), np.nan)
+        np.fmax.at(self._mate, probe[same], score[same])
+        np.fmax.at(self._stranger, probe, np.where(same, np.nan, score))
+        is_ahead = ~same & (score >= self._mate[probe])  # a tie counts against the mate
+        self._ahead = np.bincount(probe[is_ahead], minlength=len(names))
+        self._gallery_size = np.bincount(probe).max()
+
+    def cmc(self) -> Array:
+        """The share of mated probes that are found by each rank."""
+        found = np.bincount(self._ahead[~np.isnan(self._mate)], minlength=self._gallery_size)
+        return np.cumsum(found) / self._mated.sum()
+
+    def open_set(self, weights: Weights | None = None) -> Curve:
+        """A curve whose FNMR is FNIR, and whose FMR is FPIR. `weights` are those of the trials.
+
+        If all probes have a mate, each is also searched with its mate taken out of the gallery.
+        """
+        each = Weights(len(self._trial)) if weights is None else weights[self._trial].by_probe()
+        found = np.where(self._ahead == 0, self._mate, np.nan)
+        mated = self._mated
+        unmated = mated if mated.all() else ~mated
+        return Curve(
+            Ranking(found[mated], each[mated]), Ranking(self._stranger[unmated], each[unmated])
+        )
+
+
+def cmc(probes: ArrayLike, genuine: ArrayLike, scores: ArrayLike) -> Array:
+    """The share of probes found by each rank. Probes without a genuine trial are left out."""
+    return Searches(probes, genuine, scores).cmc()
+
+
+def mean_cmc(trials: pd.DataFrame) -> Array:
+    """Over the galleries of a table of trials, if it has several."""
+    return mean_of_curves(
+        [
+            cmc(own["probe"].astype("category").cat.codes, own["genuine"], own["score"])
+            for _, own in (trials.groupby("gallery") if "gallery" in trials else [(0, trials)])
+        ]
+    )
+
+
+def mean_of_curves(curves: list[Array]) -> Array:
+    """That of a smaller gallery stays at its last value."""
+    longest = max(map(len, curves))
+    return np.mean([np.pad(own, (0, longest - len(own)), "edge") for own in curves], axis=0)
+
+
+def is_identification(trials: pd.DataFrame) -> bool:
+    """For scores without a protocol: whether every probe meets a gallery of the same size."""
+    if "probe" not in trials or "fold" in trials:
+        return False
+    sizes = np.bincount(trials["probe"].factorize()[0])
+    return bool(sizes.min() == sizes.max() > 1)

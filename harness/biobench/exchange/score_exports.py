@@ -1,0 +1,57 @@
+"""Writes a result's scores for bob.measure, pyeer or a spreadsheet."""
+
+import csv
+import re
+from pathlib import Path
+from typing import Literal, get_args
+from urllib.parse import quote
+
+from biobench.core.errors import InputError, unknown
+from biobench.evaluation.subjects import has_subjects
+from biobench.exchange.tables import spreadsheet_text
+from biobench.results.storing import load_result
+
+Format = Literal["bob", "pyeer", "csv"]
+
+
+def export(result: str | Path, format: Format, out: str | Path = ".") -> list[Path]:
+    """Write the scores into the folder `out`, and return the files. Failed trials are NaN."""
+    if format not in get_args(Format):
+        raise unknown("format", format, get_args(Format))
+    loaded = load_result(result)
+    trials, name = loaded.trials(), loaded.folder.resolve().name
+    if not has_subjects(trials):
+        trials = trials.drop(columns=["reference_subject", "probe_subject"])
+    for column in trials.select_dtypes(exclude=["number", "bool"]):
+        escape = spreadsheet_text if format == "csv" else _one_field
+        trials[column] = trials[column].astype("category").map(escape)
+    tables = {
+        "csv": {".csv": trials},
+        "bob": {  # bob.measure reads the first, and bob.bio the second
+            "-2col.txt": trials[["score"]].assign(label=2 * trials["genuine"] - 1).iloc[:, ::-1],
+            "-4col.txt": trials.filter(["reference_subject", "probe_subject", "probe", "score"]),
+        },
+        "pyeer": {
+            "-genuine.txt": trials.loc[trials["genuine"], ["score"]],
+            "-impostor.txt": trials.loc[~trials["genuine"], ["score"]],
+        },
+    }[format]
+    if "probe_subject" not in trials:
+        tables.pop("-4col.txt", None)
+    spaced = {"sep": " ", "header": False, "quoting": csv.QUOTE_NONE}
+    files = {}
+    for ending, table in tables.items():
+        path = Path(out, name + ending)
+        options = {} if format == "csv" else spaced
+        files[path] = table.to_csv(index=False, na_rep="nan", **options).encode()  # type: ignore[call-overload]
+        if path.exists() and path.read_bytes() != files[path]:
+            raise InputError(f"{path} exists and holds something else; give another --out")
+    Path(out).mkdir(parents=True, exist_ok=True)
+    for path, content in files.items():
+        path.write_bytes(content)
+    return list(files)
+
+
+def _one_field(name: str) -> str:
+    """bob splits at spaces, and reads # as a comment."""
+    return re.sub(r'[\s#%"]', lambda found: quote(found[0]), name)

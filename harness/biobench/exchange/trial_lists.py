@@ -1,0 +1,153 @@
+"""Reads a list of trials: a table, a text file in one of the field's layouts, or a .bin file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from biobench.core.contracts import Array
+from biobench.core.datasets import Block, Sample, SampleSet, TrialList
+from biobench.core.errors import InputError
+from biobench.core.names import folded, name_order
+from biobench.core.text import read_text
+from biobench.core.vectors import groups_of
+from biobench.exchange.bins import read_bin
+from biobench.exchange.columns import below_header, genuine_in, refuse
+from biobench.exchange.list_layouts import without_header
+from biobench.exchange.tables import find_header
+
+MAX_FOLDS = 1000
+_BIN_FOLDS = 10
+_STEMS = ("image", "img", "path", "file", "filename", "id", "name", "face", "utt")
+_SIDES = {"reference": ("1", "_1", "_a", "_x"), "probe": ("2", "_2", "_b", "_y")}
+SIDE_COLUMNS = {
+    side: (*others, *(stem + ending for stem in _STEMS for ending in _SIDES[side]))
+    for side, others in (
+        ("reference", ("enrol", "enroll", "gallery", "first", "left", "a")),
+        ("probe", ("test", "query", "second", "right", "b")),
+    )
+}
+_OTHER_NAMES = {
+    "genuine": ("label", "same", "issame", "is_same", "same_person", "match", "mated", "target"),
+    "reference_subject": ("subject1", "subject_1", "subject_a"),
+    "probe_subject": ("subject2", "subject_2", "subject_b"),
+}
+
+
+def read_trial_list(path: Path, folds: int | None = None) -> TrialList:
+    """Its samples' ids and paths are as the list writes them.
+
+    With `folds`, it is cut into so many consecutive parts, whatever folds it has itself.
+    """
+    if path.suffix.lower() == ".bin":
+        return _from_bin(path, folds)
+    text = read_text(path)
+    table, remarks = _with_header(text, path), list[str]()
+    if table is None:
+        table, remarks = without_header(text, path)
+    if table.empty:
+        raise InputError(f"{path} holds no trials")
+
+    samples, pairs = _samples(table, path)
+    genuine = table["genuine"].to_numpy(bool)
+    _refuse_contradictions(table, pairs, path)
+    if folds:
+        return _listed(samples, pairs, genuine, _consecutive(len(pairs), folds), [])
+    return _listed(samples, pairs, genuine, _folds(table, path), remarks)
+
+
+def _from_bin(path: Path, folds: int | None) -> TrialList:
+    samples, pairs, genuine = read_bin(path)
+    numbers = _consecutive(len(pairs), folds or _BIN_FOLDS)
+    shares = np.bincount(numbers, genuine)[1:] / np.bincount(numbers)[1:]
+    if folds or (len(pairs) >= _BIN_FOLDS and ((shares > 0) & (shares < 1)).all()):
+        return _listed(samples, pairs, genuine, numbers, [])
+    remark = "some tenth of it lacks genuine or impostor pairs, so it has no folds and no accuracy"
+    return _listed(samples, pairs, genuine, None, [remark])
+
+
+def _with_header(text: str, path: Path) -> pd.DataFrame | None:
+    header = find_header(text, SIDE_COLUMNS, path)
+    if header is None:
+        return None
+    table = below_header(text, header, path, needed="probe")
+    for name, others in _OTHER_NAMES.items():
+        present = [other for other in others if other in table]
+        if name not in table and len(present) > 1:
+            raise InputError(f"{path}: '{name}' could be {' or '.join(present)}; call it '{name}'")
+        if name not in table and present:
+            table[name] = table[present[0]]
+    if "reference_subject" not in table or "probe_subject" not in table:
+        table = table.drop(columns=["reference_subject", "probe_subject"], errors="ignore")
+    for name in table.columns.intersection([*_SIDES, *_OTHER_NAMES, "fold"]):
+        other = "probe" if name == "reference" else "reference"
+        refuse(table[name] == "", table[other], path, f"is in a trial without its {name}")
+    return table.assign(genuine=genuine_in(table, path))
+
+
+def _samples(table: pd.DataFrame, path: Path) -> tuple[list[Sample], Array]:
+    """The distinct samples, and each trial's pair of them."""
+
+    def both(pattern: str) -> pd.Series:
+        return pd.concat([table[pattern.format(side)] for side in _SIDES])
+
+    names = both("{}").str.replace("\\", "/").str.normalize("NFC")
+    numbers, ids = names.factorize()
+    firsts = np.empty(len(ids), int)
+    firsts[numbers[::-1]] = np.arange(len(numbers))[::-1]
+    subjects = [""] * len(ids)
+    if "probe_subject" in table:
+        given = both("{}_subject").str.normalize("NFC")
+        codes, spellings = given.factorize()
+        lines = np.flatnonzero(codes != codes[firsts][numbers])
+        if len(lines):
+            line, name = names.index[lines[0]], names.iloc[lines[0]]
+            raise InputError(f"{path}, line {line}: '{name}' has another subject on another line")
+        if len({*map(folded, spellings)}) < len(spellings):
+            raise InputError(
+                f"{path}: some subjects differ only in letter case; spell each one way"
+            )
+        subjects = given.iloc[firsts].tolist()
+    # LFW's rows name no file, but their layout does.
+    file = table.attrs.get("file", "{name}").format
+    samples = [
+        Sample(name, subject, Path(file(name=name, subject=subject)))
+        for name, subject in zip(map(str, ids), subjects, strict=True)
+    ]
+    return samples, numbers.reshape(2, -1).T
+
+
+def _refuse_contradictions(table: pd.DataFrame, pairs: Array, path: Path) -> None:
+    genuine = table["genuine"].to_numpy(bool)
+    keys = pd.Series(pairs.min(axis=1) * (pairs.max() + 1) + pairs.max(axis=1), table.index)
+    is_both = ~genuine & keys.isin(keys[genuine])
+    refuse(is_both, table["probe"], path, "is in a pair that another line calls genuine")
+
+
+def _folds(table: pd.DataFrame, path: Path) -> Array | None:
+    if "fold" not in table:
+        return None
+    codes, names = table["fold"].astype(str).factorize()
+    if len(names) > MAX_FOLDS:
+        raise InputError(f"{path} has {len(names):,} folds, and the limit is {MAX_FOLDS:,}")
+    ordered = sorted(names, key=name_order)
+    are_numbers = all(name.isdecimal() and len(name) < 9 for name in names)
+    return np.array([int(n) if are_numbers else ordered.index(n) + 1 for n in names])[codes]
+
+
+def _consecutive(count: int, folds: int) -> Array:
+    """As scikit-learn's KFold cuts them, which is what InsightFace uses."""
+    sizes = [len(part) for part in np.array_split(np.arange(count), folds)]
+    return np.repeat(np.arange(1, folds + 1), sizes)
+
+
+def _listed(
+    samples: Sequence[Sample], pairs: Array, genuine: Array, folds: Array | None, remarks: list[str]
+) -> TrialList:
+    blocks = [Block.listing(pairs, genuine)]
+    if folds is not None:
+        blocks = [
+            Block.listing(pairs[own], genuine[own], int(folds[own[0]])) for own in groups_of(folds)
+        ]
+    return TrialList([*map(SampleSet.of, samples)], blocks, remarks=remarks)

@@ -1,0 +1,1 @@
+"""Runs tasks: in this process, in workers or on Dask."""

@@ -1,0 +1,34 @@
+"""The cache as a whole."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from biobench.core.folders import cache_folder
+from biobench.core.storage import entries_folder
+
+_PATTERNS = ("*.npz", "*.partial")
+
+
+@dataclass(frozen=True)
+class CacheInfo:
+    folder: Path
+    entries: int
+    bytes: int
+
+
+def cache_info() -> CacheInfo:
+    """Where the cache is, and how much it holds."""
+    sizes = [path.stat().st_size for path in _files()]
+    return CacheInfo(cache_folder(), len(sizes), sum(sizes))
+
+
+def clear_cache() -> CacheInfo:
+    """Delete the cache's entries, and no other file of its folder. Returns what it held."""
+    held = cache_info()
+    for path in _files():
+        path.unlink(missing_ok=True)
+    return held
+
+
+def _files() -> list[Path]:
+    return [path for pattern in _PATTERNS for path in entries_folder().glob(pattern)]

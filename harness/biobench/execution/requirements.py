@@ -1,0 +1,89 @@
+"""What another machine must have before it may write to this run's cache."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+
+import cloudpickle
+
+from biobench.components.configuring import provenance_of
+from biobench.components.sources import source_digests
+from biobench.components.systems import Stage, System
+from biobench.core.datasets import Sample
+from biobench.core.digests import library_versions
+from biobench.core.errors import describe
+from biobench.core.parameters import recorded
+from biobench.core.storage import CacheEntry, DamagedEntry
+from biobench.protocols.layout import content_of
+from biobench.protocols.plan import Plan
+
+_IMAGES_TRIED = 32  # per protocol; each of the others is checked when it is read
+
+
+@dataclass(frozen=True)
+class Requirements:
+    marker: CacheEntry  # shows that the cache is shared
+    versions: dict[str, str]
+    harness: dict[str, str]
+    stages: list[tuple[str, bytes, dict[str, str]]]  # name, pickled stage, digests of what it uses
+    images: list[tuple[Sample, str]]
+
+    @classmethod
+    def of(
+        cls, work: Sequence[tuple[Plan, Sequence[System]]], marker: CacheEntry
+    ) -> "Requirements":
+        stages = {s.key: s for _, systems in work for system in systems for s in system.stages}
+        images = []
+        for plan, _ in work:
+            step = -(-len(plan.images.samples) // _IMAGES_TRIED)
+            images += list(
+                zip(plan.images.samples[::step], plan.images.contents[::step], strict=True)
+            )
+        described = [
+            (stage.name, cloudpickle.dumps(stage), _makings(stage))
+            for stage in stages.values()
+            if not stage.is_live
+        ]
+        return cls(marker, dict(library_versions()), source_digests(cls), described, images)
+
+    def unmet(self) -> list[str]:
+        """What the machine that calls this lacks."""
+        with redirect_stdout(sys.stderr):
+            return list(dict.fromkeys([*self._software(), *self._files()]))
+
+    def _software(self) -> Iterator[str]:
+        here = library_versions()
+        for name, version in self.versions.items():
+            if here.get(name) != version:
+                yield f"has {name} {here.get(name, 'missing')}, not {version}"
+        if source_digests(type(self)) != self.harness:
+            yield "has other code of biobench"
+        for name, pickled, source in self.stages:
+            try:
+                stage: Stage = cloudpickle.loads(pickled)
+                # A package that is not here came along in the pickle, or loading would have failed.
+                own = _makings(stage)
+                if any(source.get(package, each) != each for package, each in own.items()):
+                    yield f"has other code or files of '{name}'"
+                elif (found := provenance_of(stage)).precision != stage.provenance.precision:
+                    yield f"runs '{name}' in {found.precision}, not {stage.provenance.precision}"
+                elif found != stage.provenance:
+                    yield f"has other weights of '{name}'"
+            except (Exception, SystemExit) as error:
+                yield f"cannot load '{name}' ({describe(error)})"
+
+    def _files(self) -> Iterator[str]:
+        try:
+            self.marker.read()
+        except DamagedEntry:
+            yield f"does not share the cache {self.marker.path.parents[1]}"
+        for sample, content in self.images:
+            if content_of(sample)[0] != content:
+                yield f"lacks the data: {sample.path} is missing or differs"
+                break
+
+
+def _makings(stage: Stage) -> dict[str, str]:
+    settings = repr(recorded(list(stage.arguments.values())))  # a path stands for its content
+    return source_digests(stage.entry.load()) | {"": settings}

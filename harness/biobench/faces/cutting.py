@@ -1,0 +1,126 @@
+"""From a sample to the face that a system sees: found, cut out and masked."""
+
+import hashlib
+import io
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from biobench.components.registry import Registered, registry
+from biobench.components.sources import code_digest
+from biobench.core.contracts import Array, Crop, Cropper, Face, View
+from biobench.core.datasets import Sample
+from biobench.core.digests import digest
+from biobench.core.errors import FaceError
+from biobench.faces.geometry import aligned, corners, moved, resized
+from biobench.faces.images import read_image
+from biobench.faces.locating import detected, detected_in, given_landmarks, typical_in
+from biobench.faces.masks import masked
+from biobench.faces.preparation import Preparation
+
+_TAKEN_AS_ALIGNED = (
+    "have the very size of the aligned view, and are taken to be aligned already; if they are "
+    'not, set faces.crop = "landmarks"'
+)
+_GUESSED = "show the detector no face, and are aligned by where landmarks typically lie"
+
+
+@dataclass(frozen=True)
+class Cut:
+    face: Face
+    pixels: str  # the digest of the unmasked crop, by which copies are found
+    remark: str  # what had to be assumed, to follow "These images"
+
+
+@dataclass(frozen=True)
+class Cutter:
+    """A protocol's preparation with its cropper and detector, for use in any process."""
+
+    preparation: Preparation
+    cropper: Registered
+    detector: Registered
+    subject: str
+    crop_view: View | None  # that the cropper's crops have, if they are aligned
+
+    @classmethod
+    def of(cls, preparation: Preparation) -> "Cutter":
+        entry = registry().find(preparation.crop, "cropper")
+        cropper = entry.load()()
+        detector = preparation.detector or getattr(cropper, "detector", "yunet-160")
+        subject = preparation.subject or getattr(cropper, "subject", "central")
+        view = getattr(cropper, "view", None)
+        return cls(preparation, entry, registry().find(detector, "detector"), subject, view)
+
+    def key(self) -> str:
+        """Covers all that decides its faces, but for the masks."""
+        codes = dict.fromkeys(e.own_package or e.load() for e in (self.cropper, self.detector))
+        unmasked: dict[str, object] = self.preparation.recorded() | {"masks": []}
+        return digest(unmasked, [code_digest(code) for code in codes])
+
+    def source_of(self, alignment: View | None) -> View | None:
+        """What to cut for a view with this alignment. None stands for the protocol's crop."""
+        is_the_crop = alignment == self.crop_view and not self.preparation.max_height
+        return None if is_the_crop else alignment
+
+    def cut(self, sample: Sample, alignment: View | None = None, is_masked: bool = False) -> Cut:
+        """The protocol's crop or, with `alignment`, that view of the whole photo."""
+        cropper: Cropper = self.cropper.load()()
+        photo = read_image(sample.path if sample.encoded is None else io.BytesIO(sample.encoded))
+        landmarks, remark = given_landmarks(sample), ""
+        # An aligned crop is defined beyond the photo's edges, and IJB's landmarks lie there.
+        if not self.crop_view and ((landmarks < -0.5) | (landmarks > photo.shape[1::-1])).any():
+            raise FaceError("its landmarks lie outside the image")
+        if cropper.needs_landmarks:
+            landmarks, remark = self._completed(photo, landmarks, sample.box, self.crop_view)
+        crop = cropper.crop(Face(photo, landmarks))
+        face = self._limited(crop.face)
+        pixels = hashlib.sha256(face.image.tobytes()).hexdigest()
+        masks = self.preparation.masks if is_masked else []
+
+        if alignment is None:
+            if masks:
+                face = Face(masked(face.image, Crop(face, np.eye(2, 3)), masks), face.landmarks)
+            return Cut(face, pixels, remark)
+
+        if not cropper.needs_landmarks:
+            back = cv2.invertAffineTransform(crop.affine)
+            try:
+                box = sample.box or _box_of(crop, back, photo)
+                landmarks, remark = self._completed(photo, landmarks, box, alignment)
+            except FaceError:
+                landmarks, remark = moved(crop.face.landmarks, back), _GUESSED
+        photo = masked(photo, crop, masks) if masks else photo
+        return Cut(aligned(Face(photo, landmarks), alignment).face, pixels, remark)
+
+    def _completed(
+        self, photo: Array, known: Array, box: tuple[float, ...] | None, view: View | None
+    ) -> tuple[Array, str]:
+        """The landmarks with the unknown ones filled in, and a remark if they were not detected."""
+        lacking, remark = np.isnan(known), ""
+        if not lacking.any():
+            return known, remark
+        if box:
+            try:
+                found = detected_in(self.detector.load()(), photo, box)
+            except FaceError:
+                found, remark = typical_in(box), _GUESSED
+        elif view and lacking.all() and photo.shape[1::-1] == view.size:
+            found, remark = np.array(view.points), _TAKEN_AS_ALIGNED
+        else:
+            found = detected(self.detector.load()(), photo, self.subject)
+        return np.where(lacking, found, known), remark
+
+    def _limited(self, face: Face) -> Face:
+        most, (height, width) = self.preparation.max_height, face.image.shape[:2]
+        if most and height > most:
+            return resized(face, (max(1, round(width * most / height)), most))
+        return face
+
+
+def _box_of(crop: Crop, back: Array, photo: Array) -> tuple[float, ...] | None:
+    """Where the crop lies in the photo; None if it is all of it."""
+    if crop.face.image.shape == photo.shape:
+        return None
+    outline = moved(corners(0, 0, *crop.face.image.shape[1::-1]), back)
+    return *outline.min(axis=0), *outline.max(axis=0)

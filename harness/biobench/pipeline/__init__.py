@@ -1,0 +1,1 @@
+"""A system as a graph of tasks."""

@@ -1,0 +1,101 @@
+"""The tasks that start from samples: preparing faces, and what extractors and matchers make."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from biobench.components.systems import Stage
+from biobench.core.contracts import Array, Face, View
+from biobench.core.datasets import Sample
+from biobench.core.errors import FaceError, InputError
+from biobench.core.storage import CacheEntry
+from biobench.faces.cutting import Cut, Cutter
+from biobench.faces.views import derive
+from biobench.pipeline.cost import Stopwatch
+from biobench.pipeline.features import CHUNK_ROWS, Rows, stored
+from biobench.pipeline.outputs import checked, checked_template
+from biobench.pipeline.tasks import Arrays
+from biobench.protocols.layout import content_of
+
+_NO_FACE = Cut(Face(np.empty((0, 0, 3), np.uint8), np.full((5, 2), np.nan)), "", "")
+
+
+def prepare(
+    _: Sequence[CacheEntry],
+    images: Sequence[tuple[Sample, str]],
+    cutter: Cutter,
+    alignment: View | None,
+    is_masked: bool,
+) -> Arrays:
+    cuts, failures = [], []
+    for sample, content in images:
+        if content_of(sample)[0] != content:  # or another image would get its cache key
+            raise InputError(f"{sample.path} changed during the run, or a worker cannot read it")
+        try:
+            cut, failure = cutter.cut(sample, alignment, is_masked), ""
+        except FaceError as error:
+            cut, failure = _NO_FACE, str(error)
+        cuts.append(cut)
+        failures.append(failure)
+    return {
+        "pixels": np.concatenate([cut.face.image.ravel() for cut in cuts]),
+        "shapes": [cut.face.image.shape for cut in cuts],
+        "landmarks": [cut.face.landmarks for cut in cuts],
+        "failures": failures,
+        "digests": [cut.pixels for cut in cuts],
+        "remarks": np.array([cut.remark for cut in cuts], "S"),
+    }.items()
+
+
+def faces_in(batch: CacheEntry, view: View) -> list[Face | None]:
+    """None stands for an image that gave no face."""
+    pixels, shapes, landmarks = batch.read("pixels", "shapes", "landmarks").values()
+    images = np.split(pixels, np.cumsum(shapes.prod(axis=1))[:-1])
+    return [
+        derive(Face(image.reshape(shape), points), view) if image.size else None
+        for image, shape, points in zip(images, shapes, landmarks, strict=True)
+    ]
+
+
+def extract(inputs: Sequence[CacheEntry], stage: Stage) -> Arrays:
+    extractor = stage.build()
+    faces = faces_in(inputs[0], extractor.view)
+    found = [face for face in faces if face]
+    features, watch = np.empty((len(faces), 0), np.float32), Stopwatch()
+    if found:
+        with watch.timing(len(found)):
+            output = extractor.extract(found)
+        output = checked(output, (len(found), None))
+        features = np.full((len(faces), output.shape[1]), np.nan, np.float32)
+        features[[face is not None for face in faces]] = output
+    yield from stored([Rows.raw(features)])
+    yield from watch.cost().items()
+
+
+def look_up(_: Sequence[CacheEntry], stage: Stage, places: Array) -> Arrays:
+    """`places` has each image's row in a table of embeddings, or −1."""
+    table = stage.build()
+    vectors = table.vectors()
+    if table.provenance() != stage.provenance:
+        raise InputError(f"{table.path} changed during the run")
+
+    def rows(chosen: Array) -> Rows:
+        features = vectors[chosen].astype(np.float32)
+        features[chosen < 0] = np.nan
+        return Rows.raw(features)
+
+    return stored(map(rows, np.split(places, range(CHUNK_ROWS, len(places), CHUNK_ROWS))))
+
+
+def enrol(inputs: Sequence[CacheEntry], stage: Stage) -> Arrays:
+    matcher = stage.build()
+    faces = faces_in(inputs[0], matcher.view)
+    yield "found", [face is not None for face in faces]
+    watch, size = Stopwatch(), 0
+    for index, face in enumerate(faces):
+        with watch.timing(face is not None):
+            template = matcher.template(face) if face else {}
+        for name, array in checked_template(template).items():
+            yield f"{index}/{name}", array
+            size += array.nbytes
+    yield from watch.cost(size / max(watch.count, 1)).items()

@@ -1,0 +1,114 @@
+"""The tasks that give scores. A trial with a face that failed scores NaN."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from biobench.components.systems import Stage
+from biobench.core.contracts import Array, Template
+from biobench.core.datasets import Block
+from biobench.core.errors import InputError
+from biobench.core.storage import CacheEntry
+from biobench.evaluation.scores import Scores
+from biobench.pipeline.cost import Stopwatch
+from biobench.pipeline.features import Features
+from biobench.pipeline.outputs import checked, fit
+from biobench.pipeline.tasks import Arrays
+from biobench.protocols.training import Training
+
+_PAIR_BLOCK_VALUES = 1 << 21
+_MOST_WASTE = 32  # a matrix product may hold so many times the listed pairs, and still be faster
+
+
+def classify(
+    inputs: Sequence[CacheEntry], stage: Stage, training: Training | None, block: Block
+) -> Arrays:
+    """A classifier is fitted in the task that uses it, so that it never has to be pickled."""
+    views = [Features([entry]) for entry in inputs]
+    usable = np.all([view.usable for view in views], axis=0)
+    classifier, threshold = stage.build(), np.nan
+    if training is not None:
+        threshold = _fit(classifier, views, training.keeping(usable[training.rows]))
+
+    pairs, watch = block.pairs(), Stopwatch()
+    scores, wanted = np.full(len(pairs), np.nan), usable[pairs[:, 0]] & usable[pairs[:, 1]]
+    scores[wanted] = _scored(classifier, views, pairs if wanted.all() else pairs[wanted], watch)
+    cost = watch.cost(4 * sum(view.width for view in views))
+    return {"scores": scores, "threshold": threshold, **cost}.items()
+
+
+def compare(inputs: Sequence[CacheEntry], stage: Stage, places: Array, pairs: Array) -> Arrays:
+    """Scores for `pairs` of rows of `places`, each of which is an input and a position in it."""
+    matcher = stage.build()
+    templates: dict[int, Template] = {}
+    for number, batch in enumerate(inputs):
+        rows = np.flatnonzero(places[:, 0] == number)
+        rows = rows[batch["found"][places[rows, 1]]]
+        templates |= zip(rows, batch.read_groups(map(str, places[rows, 1])).values(), strict=True)
+    usable = pairs[np.isin(pairs, list(templates)).all(axis=1)]
+    blocks = [[np.unique(side) for side in usable.T]] if len(usable) else []
+    if blocks and len(usable) < len(blocks[0][0]) * len(blocks[0][1]):
+        blocks = [
+            [np.unique(usable[usable[:, 1] == probe, 0]), np.array([probe])]
+            for probe in blocks[0][1]
+        ]
+    scores = np.full(pairs.max(axis=0) + 1, np.nan)
+    watch = Stopwatch()
+    for references, probes in blocks:
+        given = [[templates[row] for row in side] for side in (probes, references)]
+        with watch.timing(len(references) * len(probes)):
+            block = matcher.compare(*given)
+        scores[np.ix_(references, probes)] = checked(block, (len(probes), len(references))).T
+    return {"scores": scores[tuple(pairs.T)], **watch.cost()}.items()
+
+
+def pool_scores(inputs: Sequence[CacheEntry], owners: Array, weights: Array) -> Arrays:
+    """For each pair of sets, the weighted mean of its images' scores that did not fail.
+
+    `owners` and `weights` have an entry for each score of the inputs, one after the other.
+    """
+    scores = np.concatenate([entry["scores"] for entry in inputs])
+    counts = ~np.isnan(scores) & (weights > 0)
+    totals = np.bincount(owners, np.where(counts, scores, 0) * weights)
+    shares = np.bincount(owners, counts * weights)
+    return {"scores": totals / np.where(shares > 0, shares, np.nan)}.items()
+
+
+def _fit(classifier: Any, views: Sequence[Features], training: Training) -> float:
+    """Returns its threshold: its own, or else the most accurate one on the training pairs."""
+    pairs, genuine = training.rows[training.pairs], training.genuine
+    if genuine.all() or not genuine.any():
+        raise InputError("training needs genuine and impostor pairs, and too many faces failed")
+    if hasattr(classifier, "fit"):
+        groups = training.subjects[training.pairs[:, 0]]
+        fit(classifier, [view[pairs] for view in views], genuine.copy(), groups=groups)
+    if (threshold := getattr(classifier, "threshold_", None)) is not None:
+        return float(threshold)
+    scores = _scored(classifier, views, pairs, Stopwatch())
+    return Scores(scores[genuine], scores[~genuine]).best_threshold()
+
+
+def _scored(classifier: Any, views: Sequence[Features], pairs: Array, watch: Stopwatch) -> Array:
+    if len(pairs) and hasattr(classifier, "score_matrix"):
+        (references, columns), (probes, rows) = map(_distinct, pairs.T)
+        if len(references) * len(probes) <= _MOST_WASTE * len(pairs):
+            sides = [[view[side] for view in views] for side in (probes, references)]
+            with watch.timing(len(references) * len(probes)):
+                matrix = classifier.score_matrix(*sides)
+            return checked(matrix, (len(probes), len(references)))[rows, columns].astype(float)
+
+    size = max(1, _PAIR_BLOCK_VALUES // sum(view.width for view in views))
+    scores = np.empty(len(pairs))
+    for start in range(0, len(pairs), size):
+        block = [view[pairs[start : start + size]] for view in views]
+        with watch.timing(len(block[0])):
+            output = classifier.decision_function(block)
+        scores[start : start + size] = checked(output, (len(block[0]),))
+    return scores
+
+
+def _distinct(numbers: Array) -> tuple[Array, Array]:
+    """As `np.unique` with the inverse, but without sorting."""
+    occurs = np.bincount(numbers) > 0
+    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[numbers]

@@ -1,0 +1,79 @@
+"""The content of `result.json`."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+
+from biobench.protocols.record import ProtocolRecord
+
+FORMAT_VERSION = 2
+_Amount = Annotated[float, Field(ge=0, le=1e12)]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class ComponentRecord(_Record):
+    kind: str
+    name: str
+    distribution: str
+    version: str
+    citation: str
+    trained_on: str | None
+    training_dataset: str | None
+    training_subjects: list[str]
+    weights_sha256: str | None
+    precision: str
+
+
+class Metrics(_Record):
+    """The figures that every condition has. The others are kept as they are."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    auc: float
+    eer: float
+    n_genuine: int
+    n_impostor: int
+    n_failed: int
+
+
+class Cost(_Record):
+    """On one core, as first computed."""
+
+    template_seconds: _Amount
+    comparison_seconds: _Amount
+    template_bytes: _Amount
+
+
+class Record(_Record):
+    format_version: PositiveInt = FORMAT_VERSION  # in which it was stored
+    created: str
+    protocol: ProtocolRecord
+    system: str
+    title: str  # to show in place of the system, or ""
+    label: str  # that or the system, and its settings
+    settings: dict[str, Any]  # the parameters that differ from their defaults
+    components: list[ComponentRecord]
+    parameters: dict[str, Any]
+    seed: int
+    trained_on_test_subjects: int
+    metrics: dict[str, Metrics]
+    notes: list[str]
+    versions: dict[str, str]
+    hardware: dict[str, Any]
+    cost: Cost | None
+    seconds: dict[str, float]  # per stage, as first computed
+
+    @property
+    def overlapping_training(self) -> list[str]:
+        """Its declared training sets that are known to share people with the protocol's data."""
+        known = [_letters(name) for name in self.protocol.shares_people_with]
+        declared = dict.fromkeys(each.trained_on for each in self.components)
+        return [text for text in declared if text and any(name in _letters(text) for name in known)]
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.casefold())

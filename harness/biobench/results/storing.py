@@ -1,0 +1,112 @@
+"""The stored result: a folder with `result.json` and `scores.parquet`."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import pandas as pd
+from pydantic import ValidationError
+
+from biobench.core.errors import InputError, describe, warn
+from biobench.core.names import slug
+from biobench.results.migration import migrated
+from biobench.results.records import Record
+from biobench.results.trials import read_trials
+
+MAX_RECORD_BYTES = 200_000_000
+
+
+@dataclass(frozen=True)
+class Result:
+    folder: Path
+    record: Record
+
+    def trials(self) -> pd.DataFrame:
+        """Every trial, with its score."""
+        return read_trials(self.folder / "scores.parquet", self.record.protocol)
+
+
+def store(out: Path, key: str, record: Record, trials: pd.DataFrame) -> Result:
+    """Write the result whole or not at all. A folder that is there already is never touched."""
+    parent = out / slug(record.protocol.name)
+    partial = parent / f".partial-{uuid.uuid4().hex}"
+    try:
+        for attempt in count(1):
+            folder = parent / f"{slug(record.label)}-{key[:10]}{f'-{attempt}' * (attempt > 1)}"
+            if not folder.exists():
+                if not partial.exists():
+                    _write(partial, record, trials)
+                try:
+                    return Result(partial.rename(folder), record)
+                except OSError:
+                    if not folder.exists():  # otherwise another run was first
+                        raise
+            if same := _same(folder, record, trials):
+                return same
+        raise AssertionError("unreachable")
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def load_result(folder: str | Path) -> Result:
+    folder = Path(folder)
+    try:
+        if (folder / "result.json").stat().st_size > MAX_RECORD_BYTES:
+            raise InputError(f"result.json is larger than {MAX_RECORD_BYTES // 10**6} MB")
+        content = migrated(json.loads((folder / "result.json").read_bytes()))
+        if not (folder / "scores.parquet").is_file():
+            raise InputError("scores.parquet is missing")
+        record = Record.model_validate(content)
+        if "all" not in record.metrics:
+            raise InputError("it has no figures")
+        return Result(folder, record)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}"
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+        cause = describe(error)
+    raise InputError(f"cannot read the result in {folder}: {cause}")
+
+
+def result_folders(folders: Iterable[str | Path]) -> list[Path]:
+    """Each folder, in or below `folders`, that holds a file of a result."""
+    found = {}
+    for folder in map(Path, folders):
+        if not folder.is_dir():
+            raise InputError(f"no folder {folder}")
+        for file in sorted([*folder.rglob("result.json"), *folder.rglob("scores.parquet")]):
+            if not file.parent.name.startswith(".partial-"):
+                found[file.parent.resolve()] = file.parent
+    return list(found.values())
+
+
+def load_results(folders: Iterable[str | Path]) -> list[Result]:
+    """All results in or below `folders`. One that cannot be read is named in a warning."""
+    results = []
+    for folder in result_folders(folders):
+        try:
+            results.append(load_result(folder))
+        except InputError as error:
+            warn(str(error))
+    return results
+
+
+def _write(folder: Path, record: Record, trials: pd.DataFrame) -> None:
+    folder.mkdir(parents=True)
+    trials.to_parquet(folder / "scores.parquet", index=False, compression="zstd")
+    (folder / "result.json").write_text(record.model_dump_json(indent=1) + "\n", "utf-8")
+
+
+def _same(folder: Path, record: Record, trials: pd.DataFrame) -> Result | None:
+    """The result in `folder`, if it differs at most in when, where and how fast it was made."""
+    incidental = {"created", "versions", "hardware", "cost", "seconds"}
+    try:
+        old = load_result(folder)
+        stored, new = (each.model_dump_json(exclude=incidental) for each in (old.record, record))
+        return old if stored == new and old.trials().equals(trials) else None
+    except (OSError, ValueError):
+        return None

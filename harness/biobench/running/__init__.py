@@ -1,1 +1,0 @@
-"""Turns plans and systems into a graph of cached tasks, and runs it."""

@@ -1,1 +1,0 @@
-"""Components that are not installed: those of a local file, and Python objects."""

@@ -1,0 +1,162 @@
+"""The first step of a run: every face prepared, and checked before anything is fitted."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from biobench.components.systems import System
+from biobench.core.contracts import Array, View
+from biobench.core.datasets import Sample
+from biobench.core.errors import InputError, some, warn
+from biobench.execution.scheduler import Scheduler
+from biobench.faces.cutting import Cutter
+from biobench.pipeline.preparing import face_tasks_of, table_task
+from biobench.pipeline.tasks import Task
+from biobench.protocols.layout import Batch, Images
+from biobench.protocols.plan import Plan
+
+_MOST_NAMED = 10
+_LEFT_OUT = "it is left out of its set, and a set without any face fails"
+
+
+@dataclass(frozen=True)
+class Faces:
+    """Images, cut in one way."""
+
+    tasks: list[Task]  # one per batch
+    failures: dict[int, str]  # by row
+    remarks: list[str]  # what had to be assumed
+    copies: list[list[int]]  # rows with the same pixels
+
+
+@dataclass
+class Start:
+    """What one system's tasks start from, and what its result should say about that."""
+
+    sources: dict[str, Sequence[Task]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def prepare_faces(
+    scheduler: Scheduler,
+    title: str,
+    images: Images,
+    cutter: Cutter,
+    alignment: View | None = None,
+    batches: Sequence[Batch] | None = None,
+) -> Faces:
+    chosen = images.batches if batches is None else batches
+    tasks = face_tasks_of(images, chosen, cutter, alignment)
+
+    def inspect() -> Faces:
+        failures, remarked, copies = {}, defaultdict(list), defaultdict(list)
+        for batch, done in zip(chosen, tasks, strict=True):
+            if done.key in scheduler.failures:
+                raise InputError(scheduler.failures[done.key])
+            found = scheduler.entry(done).read("failures", "remarks", "digests").values()
+            for row, failure, remark, pixels in zip(batch.rows, *found, strict=True):
+                if failure:
+                    failures[row] = str(failure)
+                else:
+                    copies[pixels].append(row)
+                if remark:
+                    remarked[remark.decode()].append(images.samples[row].id)
+        remarks = [f"{len(ids):,} images ({some(ids, 2)}) {what}" for what, ids in remarked.items()]
+        renamed = [r for r in copies.values() if len({images.samples[row].id for row in r}) > 1]
+        return Faces(tasks, failures, remarks, renamed)
+
+    return scheduler.run(tasks, title, inspect)
+
+
+def starts(scheduler: Scheduler, plan: Plan, systems: Sequence[System]) -> list[Start]:
+    """One for each system. What the data lacks is reported, and a leak is refused."""
+    for difference in plan.differences:
+        warn(f"{plan.protocol.name}: {difference}")
+    found = [Start() for _ in systems]
+    places: dict[str, Array] = {}
+    for system, start in zip(systems, found, strict=True):
+        for stage in (stage for stage in system.stages if stage.is_table):
+            if stage.key not in places:
+                places[stage.key] = stage.build().places(plan.images.samples)
+            start.sources[stage.name] = [table_task(stage, places[stage.key])]
+            start.notes += _lacking(plan, stage.name, places[stage.key])
+
+    on_images = [system for system in systems if system.on_images]
+    if on_images:
+        cutter = Cutter.of(plan.protocol.faces)
+        cuts = [cutter.source_of(stage.alignment) for s in on_images for stage in s.on_images]
+        trains = any(system.is_fitted for system in on_images)
+        count = max(_batches_for(plan, system) for system in on_images)
+        faces = checked_faces(scheduler, plan, dict.fromkeys(cuts), count, trains)
+        for system, start in zip(systems, found, strict=True):
+            for stage in system.on_images:
+                own = faces[cutter.source_of(stage.alignment)]
+                start.sources[stage.name] = own.tasks[: _batches_for(plan, system)]
+                start.notes += own.remarks
+    return found
+
+
+def checked_faces(
+    scheduler: Scheduler, plan: Plan, alignments: Iterable[View | None], count: int, trains: bool
+) -> dict[View | None, Faces]:
+    """The first `count` batches, cut in each of these ways."""
+    name, images, cutter = plan.protocol.name, plan.images, Cutter.of(plan.protocol.faces)
+    batches = images.batches[:count]
+    cuts = {
+        alignment: prepare_faces(scheduler, name, images, cutter, alignment, batches)
+        for alignment in alignments
+    }
+    failures = {row: why for faces in cuts.values() for row, why in faces.failures.items()}
+    failed = sorted({f"{images.samples[row].path}: {why}" for row, why in failures.items()})
+    if len(failures) == batches[-1].rows.stop:
+        raise InputError(f"{name}: no image gave a face; the first is {failed[0]}")
+    for failure in failed[:_MOST_NAMED]:
+        warn(
+            f"{failure}; {'its trials count as failed' if plan.members.are_the_rows else _LEFT_OUT}"
+        )
+    if len(failed) > _MOST_NAMED:
+        warn(f"{name}: {len(failed):,} images failed in all; `biobench data check` lists them")
+
+    faces = next(iter(cuts.values()))  # all have the same copies
+    if trains and (found := leaks(plan, faces)):
+        pairs = [f"{first.path} = {second.path}" for first, second in found]
+        raise InputError(f"{name}: one image is in both training and test: {some(pairs, 2)}")
+    if faces.copies:
+        copies = [" = ".join(images.samples[row].id for row in rows) for rows in faces.copies]
+        warn(f"{name}: the same image under several names: {some(copies)}")
+    return cuts
+
+
+def leaks(plan: Plan, faces: Faces) -> list[tuple[Sample, Sample]]:
+    """Pairs of files with the same pixels, of which a split trains on one and tests the other."""
+    samples, found = plan.images.samples, {}
+    for training, blocks in plan.splits if faces.copies else ():
+        trains, tests = np.zeros((2, len(samples)), bool)
+        trains[plan.members.rows_of(training.rows)] = True
+        for block in (plan.blocks[number] for number in blocks):
+            tests[plan.members.rows_of(np.append(block.references, block.probes))] = True
+        for rows in faces.copies:
+            if trains[rows].any() and tests[rows].any():
+                first, second = rows[trains[rows].argmax()], rows[tests[rows].argmax()]
+                found[rows[0]] = samples[first], samples[second]
+    return list(found.values())
+
+
+def tested_batches(plan: Plan) -> int:
+    """They come first."""
+    return sum(batch.is_tested for batch in plan.images.batches)
+
+
+def _batches_for(plan: Plan, system: System) -> int:
+    pools = bool(system.of("extractor")) and not plan.members.are_the_rows
+    is_mixed = any(stage.is_table for stage in system.stages)
+    return (
+        len(plan.images.batches) if system.is_fitted or pools or is_mixed else tested_batches(plan)
+    )
+
+
+def _lacking(plan: Plan, name: str, places: Array) -> list[str]:
+    ids = sorted(plan.images.samples[row].id for row in np.flatnonzero(places < 0))
+    return [f"{name} lacks {len(ids):,} samples, which count as failed: {some(ids)}"] if ids else []

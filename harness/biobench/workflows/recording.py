@@ -1,0 +1,143 @@
+"""From a system's finished tasks to its result."""
+
+import json
+import platform
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import psutil
+
+from biobench.components.systems import Stage, System
+from biobench.core.digests import library_versions
+from biobench.evaluation.figures import all_figures
+from biobench.execution.scheduler import Scheduler
+from biobench.pipeline.cost import system_cost
+from biobench.pipeline.graph import Scoring
+from biobench.pipeline.tasks import with_needs
+from biobench.protocols.plan import Plan
+from biobench.results.records import ComponentRecord, Metrics, Record
+from biobench.workflows.scoring import gathered, scored_trials
+
+_NEARLY_ALL = 0.95
+
+
+class Recorder:
+    def __init__(self, scheduler: Scheduler, seed: int) -> None:
+        self._scheduler, self._seed = scheduler, seed
+        self._versions = library_versions() | {"python": platform.python_version()}
+        self._hardware = _hardware()
+        self._about: dict[str, Any] = {}  # each task's seconds, cost and notes, read once
+
+    def record(
+        self, plan: Plan, system: System, scorings: Sequence[Scoring], remarks: Sequence[str]
+    ) -> tuple[Record, pd.DataFrame]:
+        trials = scored_trials(plan, *gathered(self._scheduler, plan, scorings))
+        seconds: dict[str, float] = defaultdict(float)
+        notes, costs = list(remarks), []
+        for key, task in with_needs(scoring.task for scoring in scorings).items():
+            if key not in self._about:
+                self._about[key] = json.loads(self._scheduler.entry(task)["_report"].item())
+            seconds[task.stage] += self._about[key]["seconds"]
+            costs.append((task.stage, task.owner, self._about[key]["cost"]))
+            notes += [f"{task.owner}: {note}" for note in self._about[key]["notes"]]
+        record = new_record(plan, system.name, [component_record(s) for s in system.named], trials)
+        details = {
+            "title": system.title,
+            "label": system.label,
+            "settings": system.changed,
+            "parameters": system.parameters,
+            "seed": self._seed,
+            "notes": [*dict.fromkeys(notes), *record.notes],
+            "versions": self._versions,
+            "hardware": self._hardware,
+            "cost": None if any(s.is_table for s in system.stages) else system_cost(costs),
+            "seconds": {stage: round(total, 3) for stage, total in seconds.items()},
+        }
+        return record.model_copy(update=details), trials
+
+
+def new_record(
+    plan: Plan, system: str, components: list[ComponentRecord], trials: pd.DataFrame
+) -> Record:
+    """All that is known of a result without having run its system."""
+    record = Record(
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        protocol=plan.record,
+        system=system,
+        title="",
+        label=system,
+        settings={},
+        components=components,
+        parameters={},
+        seed=0,
+        trained_on_test_subjects=seen_subjects(plan.protocol.dataset, components, trials),
+        metrics={name: Metrics(**own) for name, own in all_figures(trials, plan.record).items()},
+        notes=_flat_scores(trials),
+        versions={},
+        hardware={},
+        cost=None,
+        seconds={},
+    )
+    overlaps = [
+        f"it was trained on {name}, which shares people with this protocol's data"
+        for name in record.overlapping_training
+    ]
+    return record.model_copy(update={"notes": [*record.notes, *overlaps]})
+
+
+def seen_subjects(dataset: str, components: Sequence[ComponentRecord], trials: pd.DataFrame) -> int:
+    seen = {
+        subject
+        for component in components
+        if (component.training_dataset or "").lower() == dataset
+        for subject in component.training_subjects
+    }
+    return len(seen & {*trials["reference_subject"].unique(), *trials["probe_subject"].unique()})
+
+
+def _flat_scores(trials: pd.DataFrame) -> list[str]:
+    """Impostors may all score zero, but genuine trials should not."""
+    counts = trials["score"][trials["genuine"]].value_counts()
+    if counts.empty:
+        return ["no genuine trial has a score"]
+    common = counts.index[0]
+    shares = (
+        counts.iloc[0] / counts.sum(),
+        (trials["score"] == common).sum() / trials["score"].count(),
+    )
+    if min(shares) < _NEARLY_ALL:
+        return []
+    return [
+        f"{shares[1]:.0%} of the scores are {common:g}, so the figures say little; the faces are "
+        "probably too small or too smooth for this system to find anything in them"
+    ]
+
+
+def component_record(stage: Stage) -> ComponentRecord:
+    component = stage.entry.component
+    return ComponentRecord(
+        kind=component.kind,
+        name=component.name,
+        distribution=stage.entry.distribution,
+        version=stage.entry.version,
+        citation=component.citation,
+        trained_on=component.trained_on,
+        **vars(stage.provenance),
+    )
+
+
+def _hardware() -> dict[str, Any]:
+    cpu = platform.machine()
+    with suppress(OSError, IndexError):
+        cpu = Path("/proc/cpuinfo").read_text().split("model name")[1].splitlines()[0].strip("\t :")
+    return {
+        "cpu": cpu,
+        "cores": psutil.cpu_count(),
+        "memory_gb": round(psutil.virtual_memory().total / 2**30),
+        "system": platform.system(),
+    }

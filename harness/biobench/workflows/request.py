@@ -1,0 +1,166 @@
+"""Works out what a run is to do, so that bad input is refused before any work starts."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from biobench.components.configuring import configure
+from biobench.components.grammar import parse_system
+from biobench.components.naming import named, titled
+from biobench.components.registry import Registered
+from biobench.components.settings import as_sweeps, check_settings
+from biobench.components.sources import code_digest
+from biobench.components.systems import System
+from biobench.core.digests import digest
+from biobench.core.errors import ComponentError, InputError, MissingData, warn
+from biobench.execution.workers import DIED, Pool, Processes
+from biobench.pipeline.graph import fit_to
+from biobench.protocols.data import Datasets
+from biobench.protocols.loading import load, load_protocol, locate
+from biobench.protocols.plan import Plan, make_plan
+from biobench.protocols.schema import Protocol, Suite
+
+
+@dataclass(frozen=True)
+class Failure:
+    protocol: str
+    system: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.system} failed on {self.protocol}: {self.cause}"
+
+
+@dataclass
+class Request:
+    work: list[tuple[Plan, list[System]]] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    title: str
+    text: str
+    sweeps: dict[str, list[Any]] = field(default_factory=dict)
+
+
+def resolve(
+    target: str | Path,
+    systems: Sequence[tuple[str, Any]],
+    settings: Mapping[str, Any],
+    datasets: Datasets,
+    from_the_run: Mapping[str, Any],
+    local: Pool,
+) -> Request:
+    """`systems` has each system after its title, which may be empty."""
+    request, loaded = Request(), load(target)
+    chosen = _named(systems, str(target), request)
+    if systems and not chosen:
+        return request
+    if isinstance(loaded, Suite):
+        wanted = _of_suite(loaded, locate(target).parent, chosen, datasets)
+    elif chosen or loaded.baselines:
+        wanted = [(loaded, chosen or [_Wanted(*titled(name)) for name in loaded.baselines])]
+    else:
+        raise InputError(f"name a system to run on {loaded.name}, such as -s mobilefacenet")
+
+    overrides = as_sweeps(settings)
+    parsed = {
+        (protocol.name, each.text): parse_system(each.text, protocol.classifier)
+        for protocol, runs in wanted
+        for each in runs
+    }
+    if not request.failures:  # or a setting may be for the file that failed
+        check_settings(overrides, [entry for entries in parsed.values() for entry in entries])
+
+    in_this_process = not isinstance(local, Processes)
+    code_of = cache(partial(code_digest, in_this_process=in_this_process))
+    tried: dict[str, bool] = {}
+    lacking = []
+    for protocol, runs in wanted:
+        configured = []
+        for each in runs:
+            try:
+                entries = parsed[protocol.name, each.text]
+                for entry in () if in_this_process else entries:
+                    _try_elsewhere(entry, local, tried)
+                made = configure(each.text, entries, each.sweeps | overrides, from_the_run, code_of)
+                configured += [replace(system, title=each.title) for system in made]
+            except ComponentError as error:
+                request.failures.append(Failure(protocol.name, each.text, str(error)))
+        try:
+            request.work += _planned(protocol, datasets, configured)
+        except MissingData as error:
+            lacking.append(error)
+    if lacking and len(lacking) == len(wanted):
+        raise lacking[0]
+    for missing in lacking:
+        warn(f"suite {loaded.name} goes without {missing}")
+    return request
+
+
+def _planned(
+    protocol: Protocol, datasets: Datasets, systems: Sequence[System]
+) -> list[tuple[Plan, list[System]]]:
+    """Embeddings need no images, so on a partial copy of the data they have more trials."""
+    work = []
+    for with_images in dict.fromkeys([bool(system.on_images) for system in systems] or [False]):
+        plan = make_plan(protocol, datasets.of(protocol), with_images)
+        distinct: dict[str, System] = {}
+        for system in (fit_to(plan, s) for s in systems if bool(s.on_images) == with_images):
+            distinct.setdefault(digest(system.title, system.name, system.parameters), system)
+        work.append((plan, list(distinct.values())))
+    return work
+
+
+def _named(systems: Sequence[tuple[str, Any]], target: str, request: Request) -> list[_Wanted]:
+    chosen = []
+    for title, system in systems:
+        try:
+            chosen.append(_Wanted(title, named(system)))
+        except ComponentError as error:
+            request.failures.append(Failure(target, str(system), str(error)))
+    return chosen
+
+
+def _try_elsewhere(entry: Registered, pool: Pool, tried: dict[str, bool]) -> None:
+    """A stranger's component is first loaded in a worker, in case that kills the process."""
+    name = entry.component.name
+    if entry.distribution not in ("biobench", "scikit-learn", "python") and name not in tried:
+        tried[name] = not isinstance(pool.submit(_load, entry).exception(), BrokenExecutor)
+    if not tried.get(name, True):
+        raise ComponentError(f"'{name}' of {entry.distribution} failed to load: {DIED}")
+
+
+def _load(entry: Registered) -> None:
+    with suppress(Exception, SystemExit):  # these are reported when it is configured
+        entry.load()()
+
+
+def _of_suite(
+    suite: Suite, folder: Path, chosen: list[_Wanted], datasets: Datasets
+) -> list[tuple[Protocol, list[_Wanted]]]:
+    runs_of: dict[str, list[_Wanted]] = {}
+    for runs in suite.runs:
+        own = [_Wanted(*titled(system), as_sweeps(runs.set)) for system in runs.systems]
+        if not (runs.protocols or suite.protocols):
+            raise InputError(f"suite {suite.name} names no protocols for {runs.systems[0]}")
+        for name in runs.protocols or suite.protocols:
+            classifier = load_protocol(name, folder).classifier
+            entries = [entry for each in own for entry in parse_system(each.text, classifier)]
+            check_settings(as_sweeps(runs.set), entries)
+            runs_of.setdefault(name, []).extend(own)
+
+    every = [(load_protocol(name, folder), runs) for name, runs in runs_of.items()]
+    lacking = dict.fromkeys(p.dataset for p, _ in every if not datasets.has(p))
+    wanted = [(p, chosen or runs) for p, runs in every if p.dataset not in lacking]
+    if not wanted:
+        hints = " or ".join(f"--data {name}=PATH" for name in lacking)
+        raise InputError(f"suite {suite.name} has none of its data; give {hints}")
+    if lacking:
+        warn(f"suite {suite.name} goes without {', '.join(lacking)}, as no data was given")
+    return wanted

@@ -1,0 +1,37 @@
+"""From a system's finished tasks to its table of scored trials."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from biobench.core.contracts import Array
+from biobench.evaluation.thresholds import fold_thresholds
+from biobench.execution.scheduler import Scheduler
+from biobench.pipeline.graph import Scoring
+from biobench.protocols.plan import Plan
+
+
+def first_failure(scheduler: Scheduler, scorings: Sequence[Scoring]) -> str | None:
+    return next(filter(None, (scheduler.failures.get(each.task.key) for each in scorings)), None)
+
+
+def gathered(scheduler: Scheduler, plan: Plan, scorings: Sequence[Scoring]) -> tuple[Array, Array]:
+    """Each trial's score and, with folds, its fitted threshold; NaN where `scorings` has none."""
+    scores = np.full(len(plan.trials), np.nan)
+    thresholds = np.full(len(plan.trials) if plan.record.has_folds else 0, np.nan)
+    for scoring in scorings:
+        arrays, trials = scheduler.entry(scoring.task).read(), scoring.piece.trials
+        scores[trials] = arrays["scores"]
+        if plan.record.has_folds:
+            thresholds[trials] = arrays.get("threshold", np.nan)
+    return scores, thresholds
+
+
+def scored_trials(plan: Plan, scores: Array, thresholds: Array | None = None) -> pd.DataFrame:
+    trials = plan.trials.assign(score=scores)
+    if not plan.record.has_folds:
+        return trials
+    if thresholds is None or np.isnan(thresholds).all():
+        thresholds = fold_thresholds(trials, plan.record.dev_folds)
+    return trials.assign(threshold=thresholds)

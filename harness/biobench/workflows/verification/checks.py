@@ -1,0 +1,153 @@
+"""All the checks of a result, and those that need nothing but its files and its protocol."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from biobench.components.registry import registry
+from biobench.core.errors import InputError, some
+from biobench.evaluation.figures import all_figures
+from biobench.evaluation.thresholds import fold_thresholds
+from biobench.execution.scheduler import Scheduler
+from biobench.protocols.data import DataPaths, Datasets
+from biobench.protocols.loading import load_protocol
+from biobench.protocols.plan import Plan, make_plan
+from biobench.protocols.schema import Protocol
+from biobench.results.records import Record
+from biobench.results.storing import load_result, result_folders
+from biobench.workflows.recording import seen_subjects
+from biobench.workflows.verification.outcomes import Failed, NotChecked
+from biobench.workflows.verification.rerun import check_declarations, rerun_sample
+from biobench.workflows.verification.trials import check_trials
+
+_Finding = tuple[str, str, str]
+
+
+def verify(
+    folder: str | Path,
+    data: DataPaths | None = None,
+    *,
+    protocol: str | Path | None = None,
+    jobs: int | None = None,
+) -> pd.DataFrame:
+    """Check every result in or below `folder`. `protocol` is the file of one that is not installed.
+
+    Returns a row per result and check, whose `status` is "passed", "FAILED" or "not checked".
+    """
+    folders, datasets = result_folders([folder]), Datasets(data)
+    if not folders:
+        raise InputError(f"no results in {folder}")
+    own = load_protocol(protocol) if protocol else None
+    with Scheduler(jobs, progress=True) as scheduler:
+        rows = [
+            (str(each), *finding)
+            for each in folders
+            for finding in _findings(each, own, datasets, scheduler)
+        ]
+    return pd.DataFrame(rows, columns=["result", "check", "status", "detail"])
+
+
+def _findings(
+    folder: Path, own: Protocol | None, datasets: Datasets, scheduler: Scheduler
+) -> Iterator[_Finding]:
+    try:
+        result = load_result(folder)
+        record, trials = result.record, result.trials()
+    except InputError as error:
+        yield "schema", "FAILED", str(error)
+        return
+    yield "schema", "passed", f"format {record.format_version}, {len(trials):,} trials"
+    yield _run("figures", lambda: _figures(record, trials))
+    try:
+        # Only by an installed name: a path in a submission must never be opened.
+        name = record.protocol.name
+        known = own if own and own.name == name else None
+        protocol = known or load_protocol(registry().find(name, "protocol").component.target)
+    except InputError as error:
+        yield "trials", "FAILED", f"{error}; for your own protocol, give --protocol FILE"
+        return
+    try:
+        plan = _plan_on_the_same_data(protocol, record, datasets)
+    except InputError as error:
+        yield "data", "FAILED", str(error)
+        plan = None
+    yield (trial_list := _run("trials", lambda: check_trials(record, trials, protocol, plan)))
+    yield _run("system", lambda: check_declarations(record, protocol))
+    if trial_list[1] != "FAILED":
+        yield _run("scores", lambda: rerun_sample(record, trials, protocol, plan, scheduler))
+
+
+def _run(name: str, check: Callable[[], str]) -> _Finding:
+    try:
+        return name, "passed", check()
+    except NotChecked as reason:
+        return name, "not checked", str(reason)
+    except (Failed, InputError) as reason:
+        return name, "FAILED", str(reason)
+
+
+def _figures(record: Record, trials: pd.DataFrame) -> str:
+    claimed = {name: metrics.model_dump() for name, metrics in record.metrics.items()}
+    found = all_figures(trials, record.protocol)
+    if record.format_version == 1:  # it had fewer figures
+        found = {name: _only(own, claimed.get(name, own)) for name, own in found.items()}
+    if wrong := list(_differences(claimed, found, "metrics")):
+        raise Failed(some(wrong, 2))
+    seen = seen_subjects(record.protocol.dataset, record.components, trials)
+    if seen != record.trained_on_test_subjects:
+        raise Failed(
+            f"it was trained on {seen} test subjects, and says {record.trained_on_test_subjects}"
+        )
+    if "fold" in trials:
+        if (trials.groupby("fold")["threshold"].nunique(dropna=False) != 1).any():
+            raise Failed("a fold has more than one threshold")
+        fitted = any(component.kind == "classifier" for component in record.components)
+        if not fitted and not np.allclose(
+            trials["threshold"], fold_thresholds(trials, record.protocol.dev_folds)
+        ):
+            raise Failed("the thresholds are not the best ones of the other folds")
+    return "all follow from the scores"
+
+
+def _only(figures: dict[str, Any], like: dict[str, Any]) -> dict[str, Any]:
+    kept = {name: value for name, value in figures.items() if name in like}
+    with suppress(KeyError, TypeError, ValueError):  # then they differ
+        kept["folds"] = [_only(*both) for both in zip(kept["folds"], like["folds"], strict=True)]
+    return kept
+
+
+def _differences(claimed: Any, found: Any, name: str) -> Iterator[str]:
+    if isinstance(claimed, list) and isinstance(found, list):
+        claimed, found = dict(enumerate(claimed)), dict(enumerate(found))
+    if isinstance(claimed, dict) and isinstance(found, dict):
+        for key in claimed | found:
+            yield from _differences(
+                claimed.get(key, "absent"), found.get(key, "absent"), f"{name}.{key}"
+            )
+    elif claimed != found:
+        numbers = isinstance(claimed, int | float) and isinstance(found, int | float)
+        if not (numbers and math.isclose(claimed, found, abs_tol=1e-9)):
+            yield f"{name} is {str(claimed)[:40]}, and should be {str(found)[:40]}"
+
+
+def _plan_on_the_same_data(protocol: Protocol, record: Record, datasets: Datasets) -> Plan | None:
+    if not datasets.has(protocol):
+        return None
+    theirs = record.protocol.fingerprint, record.protocol.training_fingerprint
+    errors = []
+    for with_images in (True, False):  # embeddings also score the samples that a copy lacks
+        try:
+            plan = make_plan(protocol, datasets.of(protocol), with_images)
+        except InputError as error:
+            errors.append(error)
+        else:
+            if (plan.record.fingerprint, plan.record.training_fingerprint) == theirs:
+                return plan
+    if len(errors) == 2:
+        raise errors[0]
+    return None

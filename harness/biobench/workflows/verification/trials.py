@@ -1,0 +1,63 @@
+"""Whether a result's trials, images and conditions are its protocol's."""
+
+import pandas as pd
+
+from biobench.core.errors import some
+from biobench.protocols.plan import Plan, make_plan
+from biobench.protocols.record import ProtocolRecord
+from biobench.protocols.schema import Protocol
+from biobench.protocols.table import trials_digest
+from biobench.results.records import Record
+from biobench.workflows.verification.outcomes import Failed, NotChecked
+
+_DIGESTS = {"fingerprint", "training_fingerprint", "trials_sha256"}
+_ONLY_FROM_THE_DATA = {"fingerprint", "training_fingerprint", "as_published", "groups"}
+_FROM_THE_FILE = {"name", "version", "engine", "dataset", "caveat", "shares_people_with"}
+
+
+def check_trials(
+    record: Record, trials: pd.DataFrame, protocol: Protocol, plan: Plan | None
+) -> str:
+    """`plan` is on the very data that the result used, if that is at hand."""
+    claimed = record.protocol
+    if trials_digest(trials) != claimed.trials_sha256:
+        raise Failed("scores.parquet does not hold the trials that result.json names")
+    if plan:
+        _compare(claimed, plan.record.model_dump())
+        copy = " (not the published set)" if claimed.as_published is False else ""
+        return f"exactly {protocol.name}'s on this data{copy}"
+
+    named = getattr(protocol.built_engine(), "named_by", lambda _: None)(trials)
+    if named:
+        drawn_again = make_plan(protocol, named, with_images=False).record
+        _compare(claimed, drawn_again.model_dump(exclude=_ONLY_FROM_THE_DATA))
+    else:
+        stated = protocol.model_dump(include=_FROM_THE_FILE)
+        stated["preparation"] = protocol.faces.recorded()
+        stated["headline"] = protocol.headline or ("accuracy" if claimed.has_folds else "eer")
+        _compare(claimed, stated)
+
+    pinned = protocol.published
+    if pinned and pinned.trials_sha256:
+        pins = pinned.model_dump(include=_DIGESTS, exclude_none=True)
+        if not claimed.as_published or claimed.model_dump(include=set(pins)) != pins:
+            raise Failed(
+                f"they are not {protocol.name}'s published ones; give their data to check them"
+            )
+        return f"exactly {protocol.name}'s published ones"
+    if pinned and claimed.as_published:
+        subjects = {*trials["reference_subject"].unique(), *trials["probe_subject"].unique()}
+        for what, count in (("subjects", len(subjects)), ("trials", len(trials))):
+            if (published := getattr(pinned, what)) not in (None, count):
+                raise Failed(f"it claims the published set, which has {published:,} {what}")
+    if not named:
+        raise NotChecked("only the data shows which trials there should be")
+    raise NotChecked(
+        "they follow from the images named, but only the data shows if any is left out"
+    )
+
+
+def _compare(claimed: ProtocolRecord, expected: dict[str, object]) -> None:
+    theirs = claimed.model_dump()
+    if wrong := [key for key, value in expected.items() if theirs[key] != value]:
+        raise Failed(f"they differ from {claimed.name}'s in {some(wrong)}")

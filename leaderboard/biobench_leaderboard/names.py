@@ -1,0 +1,49 @@
+"""How figures and files are called."""
+
+import re
+from collections.abc import Iterable
+
+_TITLES = {
+    "accuracy": "Accuracy",
+    "eer": "EER",
+    "auc": "AUC",
+    "rank1": "Rank 1",
+    "min_dcf": "minDCF",
+    "failure_rate": "Failure rate",
+    "eer_without_failures": "EER without failures",
+    "threshold_at_eer": "Threshold at EER",
+    **{name: name.upper() for name in ("fmr", "fnmr", "fpir", "fnir")},
+}
+_AT_A_TARGET = re.compile(r"(fnmr|tar|threshold|fnir)_at_(fmr|fpir)_([\d.]+)(_mean)?")
+
+
+def title_of(figure: str) -> str:
+    if not (found := _AT_A_TARGET.fullmatch(figure)):
+        return _TITLES.get(figure, figure)
+    what = "Threshold" if found[1] == "threshold" else found[1].upper()
+    mean = ", mean of folds" if found[4] else ""
+    return f"{what} at {as_percent(found[3])} {found[2].upper()}{mean}"
+
+
+def as_percent(rate: str | float) -> str:
+    return f"{100 * float(rate):.13f}".rstrip("0").rstrip(".") + "%"
+
+
+def in_order(figures: Iterable[str]) -> list[str]:
+    """Those that tables show: the main ones, then those at a target, by kind."""
+    names = list(figures)
+    targeted = [name for name in names if _AT_A_TARGET.fullmatch(name)]
+    kinds = ("fnmr", "tar", "fnir", "threshold")
+    targeted.sort(key=lambda name: kinds.index(name.partition("_")[0]))
+    main = [name for name in _TITLES if name in names]
+    thresholds = [name for name in main + targeted if name.startswith("threshold")]
+    return [name for name in main + targeted if name not in thresholds] + thresholds
+
+
+def is_higher_better(figure: str) -> bool:
+    return figure.startswith(("accuracy", "auc", "rank1", "tar_"))
+
+
+def file_name(text: str) -> str:
+    """One that is safe on any system."""
+    return re.sub(r"[^a-z0-9+=.-]+", "_", text.lower()).strip("._")[:80] or "unnamed"

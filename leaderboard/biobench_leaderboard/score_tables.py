@@ -1,0 +1,67 @@
+"""The tables of `compare` and `eval`."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from biobench import Difference, OperatingPoints
+from biobench_leaderboard.names import as_percent, in_order, title_of
+from biobench_leaderboard.tables import THRESHOLDS_NOTE, Cell, Table, percent, plain_cell, points_in
+
+
+def comparison(found: pd.DataFrame, first: str, second: str) -> Table:
+    several, rows = found["condition"].nunique() > 1, []
+    for row in found.to_dict("records"):
+        if row["metric"] == "eer" or (row["condition"] == "all" and row["metric"][:4] != "tar_"):
+            digits = 2 if row["high"] - row["low"] < 0.02 else 1
+            change = Difference(row["difference"], row["low"], row["high"], row["p_value"])
+            p_value = "<0.001" if change.p_value < 0.001 else f"{change.p_value:.3f}"
+            rows.append(
+                {
+                    "Figure": Cell(title_of(row["metric"]) + f", {row['condition']}" * several),
+                    "First": percent(row["first"], digits),
+                    "Second": percent(row["second"], digits),
+                    "Difference": percent(change, digits),
+                    "p": Cell(p_value, value=change.p_value),
+                }
+            )
+    note = (
+        "Percent, with paired 95% intervals. Each p-value stands alone, uncorrected for the "
+        f"others. minDCF is times 100, and assumes {as_percent(found.attrs['prior'])} genuine trials."
+    )
+    return Table(f"First: {first}. Second: {second}.", rows, [note])
+
+
+def evaluation(found: pd.DataFrame, points: OperatingPoints) -> list[Table]:
+    rows, thresholds = [], []
+    for row in found.to_dict("records"):
+        source = {"Source": Cell(row["source"])}
+        names = [n for n in in_order(map(str, row)) if not n.startswith(("tar_", "threshold"))]
+        cells = {
+            title_of(name): _cell(row, name)
+            for name in names
+            if pd.notna(row[name]) and (row["n_failed"] or name != "eer_without_failures")
+        }
+        for kind in ("genuine", "impostor", "failed"):
+            cells[kind.title()] = Cell(f"{row[f'n_{kind}']:,}", value=row[f"n_{kind}"])
+        rows.append(source | cells)
+        for point, own in points_in(points.fmr, row.__contains__).items() if points.fmr else ():
+            cells = {title: _cell(row, name) for title, name in own.items()}
+            thresholds.append(source | {"At": Cell(point)} | cells)
+    note = (
+        "Rates are in percent, with 95% intervals where the file names its subjects. minDCF is no "
+        f"percentage, and assumes that {as_percent(points.prior)} of trials are genuine."
+    )
+    return [Table("Scores", rows, [note]), Table("Thresholds", thresholds, [THRESHOLDS_NOTE])]
+
+
+def _cell(row: Mapping[Any, Any], name: str) -> Cell:
+    if pd.isna(row.get(name)):
+        return Cell("–")
+    low, high = (row.get(f"{name}_{end}", math.nan) for end in ("low", "high"))
+    if name.startswith(("threshold", "min_dcf")):
+        return plain_cell(name, row[name], low, high)
+    interval = "" if math.isnan(low) else f"{100 * low:.2f}–{100 * high:.2f}"
+    return Cell(f"{100 * row[name]:.2f}", interval, row[name])
