@@ -35,7 +35,7 @@ lint: .venv/installed
 	$(@D)/bin/pip install --quiet --requirement $<
 	touch $@
 
-# make benchmarks LFWCROP=PATH LONDON=PATH
+# make benchmarks LFWCROP=PATH LONDON=PATH LFW=PATH CFP=PATH
 benchmarks: .venv/installed .venv-peers/installed .venv-bob/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt -r benchmarks/requirements-pores.txt
 	$(BIN)/python benchmarks/commands.py
@@ -43,6 +43,8 @@ benchmarks: .venv/installed .venv-peers/installed .venv-bob/installed
 	$(BIN)/python benchmarks/makeup.py $(LFWCROP)
 	$(BIN)/python benchmarks/pore_steps.py $(LONDON)
 	$(BIN)/python benchmarks/pore_protocol.py $(LONDON)
+	$(BIN)/python benchmarks/networks.py $(LFW) $(CFP)
+	$(BIN)/python benchmarks/templates.py
 	$(BIN)/python benchmarks/scores.py
 	$(BIN)/python benchmarks/intervals.py
 	$(BIN)/python benchmarks/scale.py

@@ -15,8 +15,6 @@ from pkgutil import resolve_name
 import cv2
 import numpy as np
 import torch
-from biobench.faces.detection import yunet_weights
-from biobench.running.pca import principal_axes
 from measuring import best, heading, row
 from scipy.ndimage import correlate
 from skimage.feature import local_binary_pattern
@@ -31,11 +29,14 @@ from threadpoolctl import threadpool_limits
 import biobench
 import makeup_script
 from biobench.components.registry import METHOD_KINDS, registry
+from biobench.faces.cutting import Cutter
 from biobench.faces.preparation import Preparation
 from biobench.faces.views import derive
 from biobench_plugins.classifiers.svm import C_GRID
+from biobench_plugins.detectors.yunet import yunet_weights
 from biobench_plugins.keypoints import detect_pores
 from biobench_plugins.matchers.psift import pore_sift
+from biobench_plugins.steps.pca import principal_axes
 from biobench_plugins.training.run import train_on
 from biobench_plugins.training.settings import Settings
 
@@ -163,12 +164,16 @@ def plain_alignment(detector, path):
     return cv2.warpAffine(image, turn, image.shape[1::-1], flags=cv2.INTER_CUBIC)
 
 
+def cropped(cutter, path):
+    return cutter.cut(biobench.Sample("", "", path)).face
+
+
 def photos(london):
     paths = sorted(london.glob("**/*_03.jpg"))[30:]
     detector = cv2.FaceDetectorYN.create(str(yunet_weights()), "", (340, 340), 0.7)
 
     def align(count):
-        ours = partial(Preparation(crop="landmarks").unmasked, landmarks={})
+        ours = partial(cropped, Cutter.of(Preparation(crop="landmarks")))
         return (
             lambda w=w: [w(p) for p in paths[:count]]
             for w in (ours, partial(plain_alignment, detector))
@@ -225,7 +230,8 @@ if __name__ == "__main__":
     print(f"Matrix products in float32 reach {RATE / 1e9:.0f} GFLOP/s.")
     heading("What", "Beside", "Small, ms", "Ratio", "Ten times, ms", "Ratio")
     paths = sorted(arguments.lfwcrop.rglob("*_000[12].ppm"))
-    small = [Preparation().unmasked(path, {}) for path in paths[: SIZES[1]]]
+    whole = Cutter.of(Preparation())
+    small = [cropped(whole, path) for path in paths[: SIZES[1]]]
     extractors(small)
     fitted_steps(small)
     photos(arguments.london)

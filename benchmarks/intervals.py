@@ -6,9 +6,9 @@ The width is relative to the narrowest that could do: the central 95% of the est
 import argparse
 
 import numpy as np
-from biobench_leaderboard.resampling import Resampler
 from measuring import heading, row
 
+from biobench import estimate_figures
 from simulation import simulated_trials
 
 # Subjects, probes of each, and impostors of each probe. The last is the design of `pair-folds`.
@@ -23,8 +23,7 @@ def main(repeats, seed):
             random, found = np.random.default_rng([seed, subjects, int(100 * eer)]), []
             for _ in range(repeats):
                 trials = simulated_trials(random, subjects, eer, probes, impostors)
-                resampler = Resampler(trials.drop(columns="probe"))
-                estimate = resampler.figures(np.ones(len(trials), bool))["eer"]
+                estimate = estimate_figures(trials.drop(columns="probe"))["all"]["eer"]
                 found.append((estimate.value, estimate.low, estimate.high))
             value, low, high = np.transpose(found)
             width = np.mean(high - low) / np.ptp(np.quantile(value, (0.025, 0.975)))

@@ -45,7 +45,7 @@ def generate(folder, subjects):
 
 def stages(cache):
     """For each kind of task, the seconds and the bytes of each."""
-    kinds = {"pixels": "prepare", "features": "extract", "usable": "reduce", "scores": "classify"}
+    kinds = {"pixels": "prepare", "lengths": "features", "scores": "classify"}
     found = defaultdict(list)
     for path in cache.rglob("*.npz"):
         with np.load(path) as arrays:
@@ -84,7 +84,7 @@ def measure(folder, images):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("images", type=int, nargs="*", default=[10**4, 10**5, 10**6])
-    stage_names = ["`prepare`", "`extract`", "`reduce`, `learn`", "`classify`"]
+    stage_names = ["`prepare`", "`extract`, `transform`", "`classify`"]
     heading("Images", "Time", *stage_names, "Scheduler's CPU", "Your process", "Largest worker")
     for count in parser.parse_args().images:
         with tempfile.TemporaryDirectory() as scratch:

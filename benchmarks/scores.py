@@ -8,11 +8,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from biobench_leaderboard.resampling import RESAMPLES, Resampler, subject_weights
 from measuring import ROOT, once
 from sklearn.metrics import roc_curve
 
 import biobench
+from biobench.evaluation.resampling import RESAMPLES, subject_draws
 from biobench_leaderboard import site
 from simulation import simulated_trials
 
@@ -64,15 +64,15 @@ def resampling():
 
     def loop():
         eers = []
-        for w in subject_weights(np.zeros(105, int).tobytes())[1:].astype(float):
+        for w in subject_draws(np.zeros(105, int).tobytes()).T[1:].astype(float):
             weights = w[names] * np.where(genuine, 1, w[others])
             fmr, tmr, _ = roc_curve(genuine, score, sample_weight=weights, drop_intermediate=False)
             closest = np.argmin(abs(1 - tmr - fmr))
             eers.append((fmr[closest] + 1 - tmr[closest]) / 2)
         return eers
 
-    Resampler(trials[:3000]).figures(np.ones(3000, bool))  # compiles
-    ours, found = timed(lambda: Resampler(trials).figures(np.ones(len(trials), bool)))
+    biobench.estimate_figures(trials[:3000])  # compiles
+    ours, found = timed(lambda: biobench.estimate_figures(trials)["all"])
     theirs, expected = timed(loop)
     what = f"{RESAMPLES:,} resamples of {len(trials):,} trials; a loop over `roc_curve`"
     row(what, theirs, ours, expected, found["eer"].draws)

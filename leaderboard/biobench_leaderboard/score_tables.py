@@ -27,9 +27,10 @@ def comparison(found: pd.DataFrame, first: str, second: str) -> Table:
                     "p": Cell(p_value, value=change.p_value),
                 }
             )
+    prior = as_percent(found.attrs["prior"])
     note = (
         "Percent, with paired 95% intervals. Each p-value stands alone, uncorrected for the "
-        f"others. minDCF is times 100, and assumes {as_percent(found.attrs['prior'])} genuine trials."
+        f"others. minDCF is times 100, and assumes {prior} genuine trials."
     )
     return Table(f"First: {first}. Second: {second}.", rows, [note])
 

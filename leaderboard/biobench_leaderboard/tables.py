@@ -220,9 +220,10 @@ def groups(entry: Entry) -> Table:
         }
         for group in entry.assessment.groups
     ]
+    found = entry.assessment
     note = (
-        f"All at one threshold, {entry.assessment.threshold:.4g}, which keeps the overall FMR within "
-        f"{entry.assessment.fmr_target:.0%}. FMR is among members of the group. Small groups say little."
+        f"All at one threshold, {found.threshold:.4g}, which keeps the overall FMR within "
+        f"{found.fmr_target:.0%}. FMR is among members of the group. Small groups say little."
     )
     return Table("Errors by group", rows, [note])
 

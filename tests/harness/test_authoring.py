@@ -8,14 +8,22 @@ import numpy as np
 import pytest
 
 import biobench
-from biobench.components.registry import KINDS, METHOD_KINDS, registry
+from biobench.components.registry import KINDS, registry
 from biobench.workflows.authoring.scaffold import first_run
 
 # These need a file that is not shipped; tests/plugins checks them on files that it makes.
-WITHOUT_WEIGHTS = {"hardnet-pp", "onnx", "sface", "sphereface"}
+WITHOUT_WEIGHTS = {
+    "hardnet-pp",
+    "onnx",
+    "sface",
+    "sphereface",
+    "mobilefacenet",
+    "yunet",
+    "yunet-160",
+}
 BUILT_IN = [
     entry.component.name
-    for entry in registry().of(*METHOD_KINDS, "system", "suite", "reported")
+    for entry in registry().of(*set(KINDS) - {"dataset", "protocol"})
     if entry.distribution == "biobench" and entry.component.name not in WITHOUT_WEIGHTS
 ]
 EXTRACTOR = """

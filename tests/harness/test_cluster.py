@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from biobench.running import cluster as dask_pool
 
 import biobench
 from biobench.core.storage import CacheEntry
+from biobench.execution import cluster as dask_pool
 from biobench.execution.requirements import Requirements
 from biobench.execution.workers import Pool
 from biobench.protocols.data import Datasets
@@ -83,7 +83,7 @@ def test_a_worker_without_the_plugin_is_reported_before_any_work(with_plugin, cl
 
 def test_what_else_a_worker_may_lack(with_plugin, install, fam):
     from_the_run = {"random_state": 0, "device": "cpu"}
-    request = resolve("fam", ["pixels"], {}, Datasets({"fam": fam}), from_the_run, Pool())
+    request = resolve("fam", [("", "pixels")], {}, Datasets({"fam": fam}), from_the_run, Pool())
     (marker := CacheEntry.of("marker")).write([])
     requirements = Requirements.of(request.work, marker)
     assert requirements.unmet() == []

@@ -1,21 +1,36 @@
+import io
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
-from biobench.faces.cropping import crop_face
-from biobench.faces.detection import viola_jones_box, yunet_landmarks
 from PIL import Image
 from skimage import data, transform
 
-from biobench import LANDMARKS, Face, View
-from biobench.faces.images import FaceError, read_image
+from biobench import ARCFACE, LANDMARKS, Face, FaceError, Sample, View
+from biobench.faces.cutting import Cutter
+from biobench.faces.images import read_image
 from biobench.faces.preparation import Preparation
 from biobench.faces.views import derive
+from biobench_plugins.croppers.viola_jones import viola_jones_box
+from biobench_plugins.detectors.yunet import SmallYuNet, YuNet
 
 POINTS = np.array([(150, 200), (250, 200), (200, 250), (160, 300), (240, 300)], float)  # h = 100
 
 
 def named(points):
     return dict(zip(LANDMARKS, map(tuple, points), strict=False))
+
+
+def cut(image, landmarks=None, alignment=None, box=None, folder="", **faces):
+    Image.fromarray(image).save(file := io.BytesIO(), "PNG", compress_level=0)
+    sample = Sample("a", "", Path(), landmarks=landmarks or {}, box=box, encoded=file.getvalue())
+    preparation = Preparation.model_validate(faces, context={"folder": folder})
+    return Cutter.of(preparation).cut(sample, alignment, is_masked=True)
+
+
+def crop_face(image, landmarks, crop):
+    return cut(image, landmarks, crop=crop).face
 
 
 @pytest.fixture
@@ -110,8 +125,8 @@ def test_left_may_be_the_subjects_left():
 
 
 def covered(masks, **context):
-    preparation = Preparation.model_validate({"masks": masks}, context=context)
-    return preparation.cover(Face(np.ones((400, 400, 3), np.uint8), POINTS)).image[..., 0] == 0
+    image = np.ones((400, 400, 3), np.uint8)
+    return cut(image, named(POINTS), masks=masks, **context).face.image[..., 0] == 0
 
 
 @pytest.mark.parametrize(
@@ -140,12 +155,69 @@ def test_a_mask_image_is_stretched_over_the_crop(tmp_path, mode):
     assert mask.sum() == 200 * 100
 
 
-def test_a_view_on_points_equals_scikit_images_alignment():
+@pytest.mark.parametrize("crop", ["none", "landmarks", "aligned"])
+def test_a_view_on_points_is_scikit_images_alignment_of_the_whole_photo(crop):
     points = np.array([(30, 50), (66, 52), (48, 70), (33, 92), (63, 91)], float)
-    face = derive(Face(data.astronaut(), POINTS), View((96, 112), points=tuple(map(tuple, points))))
-    expected = transform.estimate_transform("similarity", POINTS, points)(POINTS)
-    np.testing.assert_allclose(face.landmarks, expected, atol=0.05)
-    assert face.image.shape == (112, 96, 3)
+    view = View((96, 112), points=tuple(map(tuple, points)))
+    face = cut(data.astronaut(), named(POINTS), view, crop=crop).face
+    similarity = transform.estimate_transform("similarity", POINTS, points)
+    expected = transform.warp(data.astronaut(), similarity.inverse, output_shape=(112, 96), order=1)
+    np.testing.assert_allclose(face.landmarks, similarity(POINTS), atol=1e-6)
+    np.testing.assert_allclose(face.image, 255 * expected, atol=4)
+
+
+@pytest.mark.parametrize("degrees", [0, 25])
+def test_masks_cover_the_same_skin_in_a_view_on_points(degrees):
+    points = transform.EuclideanTransform(rotation=np.radians(degrees))(POINTS - 200) + 200
+    white, masks = np.full((500, 500, 3), 255, np.uint8), ["eyes", "mouth"]
+    face = cut(white, named(points), ARCFACE, crop="landmarks", masks=masks).face
+    to_view = transform.estimate_transform("similarity", POINTS, np.array(ARCFACE.points))
+    expected = transform.warp(covered(masks) / 1, to_view.inverse, output_shape=(112, 112)) > 0.5
+    assert expected.mean() > 0.15
+    assert np.mean((face.image[..., 0] < 128) != expected) < 0.01
+
+
+def test_the_protocol_says_which_of_two_faces_is_meant(shared):
+    small, large = (
+        read_image(shared / f"data/london/neutral_front/{n}_03.jpg") for n in ("090", "091")
+    )
+    photo = np.full((400, 900, 3), 200, np.uint8)
+    photo[50:350, 300:600], photo[:, :300] = (
+        cv2.resize(small, (300, 300)),
+        cv2.resize(large, (400, 400))[:, 50:350],
+    )
+
+    def shows(**options):
+        face = cut(photo, alignment=ARCFACE, **options).face.image
+        alone = [cut(each, crop="aligned").face.image for each in (small, large)]
+        return np.argmin([abs(face / 1 - each)[30:100, 25:87].mean() for each in alone])
+
+    faces = {"crop": "aligned", "detector": "yunet"}
+    assert (shows(**faces), shows(**faces, subject="largest")) == (0, 1)
+    assert shows(crop="aligned", box=(50, 80, 250, 330)) == 1
+    assert cut(photo, crop="aligned", box=(700, 100, 800, 200)).remark.startswith(
+        "show the detector no"
+    )
+
+
+def test_a_tight_crop_gets_the_landmarks_of_the_whole_photo(shared):
+    for path in sorted((shared / "data/london/neutral_front").glob("*.jpg"))[40:48]:
+        truth = np.loadtxt(path.with_suffix(".tem"), skiprows=1, max_rows=189)[[0, 1, 55, 87, 93]]
+        eyes_apart = truth[1, 0] - truth[0, 0]
+        (left, top), (right, bottom) = np.int64(
+            [truth.min(0) - eyes_apart / 2, truth.max(0) + eyes_apart / 2]
+        )
+        (found,) = SmallYuNet().detect(read_image(path)[top:bottom, left:right].copy())
+        errors = np.linalg.norm(found.landmarks + np.array([left, top]) - truth, axis=1)
+        assert errors.mean() < 0.16 * eyes_apart
+
+
+@pytest.mark.parametrize("crop", ["none", "aligned"])
+def test_an_image_of_the_views_own_size_is_taken_as_it_is_and_that_is_said(crop):
+    image = data.astronaut()[50:162, 170:282]
+    found = cut(image, alignment=ARCFACE, crop=crop)
+    np.testing.assert_array_equal(found.face.image, image)
+    assert "taken to be aligned" in found.remark
 
 
 def test_the_makeup_view_is_grey_and_equalised(pixels):
@@ -175,7 +247,8 @@ def test_both_detectors_agree_with_londons_own_landmarks(shared):
     for path in sorted((shared / "data/london/neutral_front").glob("*.jpg"))[40:48]:
         truth = np.loadtxt(path.with_suffix(".tem"), skiprows=1, max_rows=189)[[0, 1, 55, 87, 93]]
         image, eyes_apart = read_image(path), truth[1, 0] - truth[0, 0]
-        assert np.linalg.norm(yunet_landmarks(image) - truth, axis=1).mean() < 0.16 * eyes_apart
+        (found,) = YuNet().detect(image)
+        assert np.linalg.norm(found.landmarks - truth, axis=1).mean() < 0.16 * eyes_apart
         box = viola_jones_box(image)
         assert ((box[:2] < truth) & (truth < box[2:])).all()
         assert 1.8 < (box[2] - box[0]) / eyes_apart < 3

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import biobench
-from biobench import fetching
+from biobench.exchange import archives
 
 
 class Files(BaseHTTPRequestHandler):
@@ -145,7 +145,7 @@ def test_other_failures_name_their_cause_and_lose_nothing(cli, offer, server, sc
     server.files.clear()
     assert "404" in cli("data", "fetch", "mine").errors[0]
     offer("a.zip", zipped({"a/1.png": b"1" * 100}))
-    monkeypatch.setattr(fetching, "MAX_UNPACKED_BYTES", 99)
+    monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", 99)
     assert "unpacks to more than" in cli("data", "fetch", "mine").errors[0]
     (scratch / "thesis").mkdir()
     (scratch / "thesis/draft.txt").touch()

@@ -98,7 +98,7 @@ def test_an_image_that_changes_during_a_run_is_not_cached_as_the_old_one(fam, mo
     def replace_an_image(out):
         (fam / "001_n.jpg").write_bytes((fam / "002_n.jpg").read_bytes())
 
-    monkeypatch.setattr("biobench.running.run._check_writable", replace_an_image)
+    monkeypatch.setattr("biobench.workflows.run._check_writable", replace_an_image)
     changed = pytest.raises(biobench.InputError, match=r"001_n\.jpg changed during the run")
     with changed, pytest.warns(biobench.BiobenchWarning):
         biobench.run("fam", "hog", data={"fam": fam}, jobs=0)

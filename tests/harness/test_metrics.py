@@ -26,6 +26,10 @@ def test_rates_equal_counting_at_every_threshold(genuine, impostor):
     assert scores.eer() == pytest.approx((fm / m + fnm / n) / 2)
     best = min(fnm for fm, fnm in points if fm * 5 <= m) / n
     assert scores.fnmr_at_fmr(0.2) == (best if m >= 5 else None)
+    for prior in (0.01, 0.7):
+        costs = [prior * fnm / n + (1 - prior) * fm / m for fm, fnm in points]
+        assert scores.min_dcf(prior) == pytest.approx(min(costs) / min(prior, 1 - prior))
+    assert scores.errors(scores.threshold_at_eer()) == (fm, fnm)
     if np.inf not in genuine + impostor:
         assert sum(scores.errors(scores.best_threshold())) == min(map(sum, points))
 

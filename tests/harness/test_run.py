@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import roc_auc_score, roc_curve
 
 import biobench
 from biobench.components.sources import code_digest
@@ -252,3 +252,28 @@ def test_the_papers_order_holds_on_real_faces(shared, scratch):
     assert dmml >= 0.70
     assert mdmml >= 0.75
     assert biobench.load_result(table["folder"][0]).record.protocol.as_published
+
+
+def test_the_steps_are_ordinary_stages(fam):
+    implied = scores(run("hog+dmml", settings={"hog.pca": 20}))
+    bare = {"hog.sqrt": False, "hog.unit": False, "hog.pca": 0, "pca.n_components": 20}
+    np.testing.assert_array_equal(
+        scores(run("hog+sqrt+unit+pca+unit+dmml", settings=bare)), implied
+    )
+    assert run("lbp,hog+mdmml+wccn+cosine")["auc"][0] > 0.6
+
+
+def test_operating_points_add_figures_but_no_result(cli, fam):
+    plain, more = (
+        run({"Ours": "hog"}, **given) for given in ({}, {"fmr": [0.25, 1e-6], "prior": 0.5})
+    )
+    assert plain[["label", "folder"]].equals(more[["label", "folder"]])
+    assert (plain["label"][0], more["fnmr_at_fmr_0.000001"][0]) == ("Ours", None)
+    trials = biobench.load_result(more["folder"][0]).trials()
+    fmr, tar, _ = roc_curve(trials["genuine"], trials["score"], drop_intermediate=False)
+    assert more["tar_at_fmr_0.25"][0] == pytest.approx(tar[fmr <= 0.25].max())
+    assert more["min_dcf"][0] == pytest.approx((1 - tar + fmr).min())
+    row = cli("report", "--fmr=0.25", "--format=json").json[0]
+    name = "threshold_at_fmr_0.25"
+    assert row[f"{name}_low"] < row[name] == pytest.approx(more[name][0])
+    assert "25% FMR" in cli("report", "--fmr=0.25").out

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from biobench.running import features, fitted_steps, graph
 from hypothesis import given
 from hypothesis import strategies as st
 
 import biobench
 from biobench import Dataset, InputError, Sample
 from biobench.core.storage import CacheEntry
-from biobench.protocols import gallery_query, plan
-from biobench.protocols.schema import GalleryQuery
+from biobench.pipeline import features, graph
+from biobench.protocols import layout
+from biobench_protocols.engines.gallery_query import GalleryQuery
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
 
@@ -23,22 +23,25 @@ def design(subjects, probes, impostors):
         for subject in range(subjects)
         for n in range(probes + 1)
     ]
-    protocol = GalleryQuery(name="p", engine="gallery-query", dataset="csv", impostors=impostors)
-    return gallery_query.design(protocol, Dataset(samples))
+    return GalleryQuery(impostors=impostors).design(Dataset(samples), with_images=False)
 
 
 @given(st.integers(2, 30), st.integers(1, 4), st.integers(1, 40))
 def test_each_probe_meets_its_mate_and_so_many_impostors(subjects, probes, impostors):
     found = design(subjects, probes, impostors)
-    names = np.array([sample.subject for sample in found.samples])[found.trials]
+    names = np.array([sample.subject for sample in found.sets])[found.blocks[0].pairs()]
     size = min(impostors + 1, subjects)
-    assert len(np.unique(found.trials, axis=0)) == len(found.trials) == subjects * probes * size
+    assert (
+        len(np.unique(found.blocks[0].pairs(), axis=0))
+        == len(found.blocks[0].pairs())
+        == subjects * probes * size
+    )
     assert ((names[:, 0] == names[:, 1]).reshape(-1, size).sum(axis=1) == 1).all()
 
 
 def test_the_list_of_trials_does_not_mark_the_mate_out():
     found = design(200, 3, 10)
-    references = found.trials[:, 0].reshape(-1, 11)
+    references = found.blocks[0].pairs()[:, 0].reshape(-1, 11)
     met = np.zeros((600, 200))
     np.put_along_axis(met, references, 1, axis=1)
     together = (met.T @ met)[references[:, :, None], references[:, None]].sum(axis=2)
@@ -56,9 +59,12 @@ def test_features_in_chunks_equal_the_matrix(lengths, seed):
     random = np.random.default_rng(seed)
     matrix = random.random((sum(lengths) + 1, 3), np.float32)
     matrix[::7] = np.nan
-    (entry := CacheEntry.of("chunks")).write(features.stored(np.split(matrix, np.cumsum(lengths))))
-    rows, stored = random.integers(len(matrix), size=(50, 2)), features.Features(entry)
+    matrix[-1] = 1
+    blocks = map(features.Rows.raw, np.split(matrix, np.cumsum(lengths)))
+    (entry := CacheEntry.of("chunks")).write(features.stored(blocks))
+    rows, stored = random.integers(len(matrix), size=(50, 2)), features.Features([entry])
     np.testing.assert_array_equal(stored[rows], matrix[rows])
+    np.testing.assert_array_equal(np.vstack([c.values for c in stored.chunks()]), matrix)
     np.testing.assert_array_equal(stored.usable, ~np.isnan(matrix[:, 0]))
 
 
@@ -89,11 +95,10 @@ def test_small_pieces_give_the_same_scores_and_bound_each_call(fam, scratch, mon
 
     whole = scores()
     Path("sizes").unlink()
-    for module in (features, fitted_steps):
-        monkeypatch.setattr(module, "CHUNK_ROWS", 7)
+    monkeypatch.setattr(features, "CHUNK_ROWS", 7)
     monkeypatch.setattr(features, "_KEPT_BYTES", 0)
     monkeypatch.setattr(graph, "MOST_TRIALS", 100)
-    monkeypatch.setattr(plan, "_BATCH_IMAGES", 4)
+    monkeypatch.setattr(layout, "_BATCH_IMAGES", 4)
     np.testing.assert_allclose(scores(), whole, atol=1e-3)
     assert np.isnan(whole).sum() == 3 * 25
     assert np.loadtxt("sizes").max() < 10

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import biobench
-from biobench.results.trials import trials_digest
+from biobench.protocols.table import trials_digest
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
 
@@ -25,13 +25,11 @@ def failed(folder, **data):
 
 def doctor(folder, trials=None, record=None, cover_up=True):
     """With `cover_up`, the figures and the digest are made to fit the changed trials."""
-    table, content = (
-        biobench.load_result(folder).trials(),
-        json.loads((folder / "result.json").read_bytes()),
-    )
+    result = biobench.load_result(folder)
+    table, content = result.trials(), json.loads((folder / "result.json").read_bytes())
     table = trials(table).reset_index(drop=True) if trials else table
     if cover_up:
-        content["metrics"] = biobench.all_figures(table, content["protocol"]["conditions"])
+        content["metrics"] = biobench.all_figures(table, result.record.protocol)
         content["protocol"]["trials_sha256"] = trials_digest(table)
     if record:
         record(content)
@@ -65,12 +63,13 @@ def test_an_honest_result_passes_what_can_be_checked(cli, folds):
         (lambda r: r["metrics"]["all"].update(accuracy=0.99), "figures"),
         (lambda r: r["metrics"]["all"]["folds"][2].update(eer=0.01), "figures"),
         (lambda r: r["metrics"].update(easy=r["metrics"]["all"]), "figures"),
-        (lambda r: r.update(format_version=2), "schema"),
+        (lambda r: r.update(format_version=3), "schema"),
         (lambda r: r.pop("components"), "schema"),
         (lambda r: r["protocol"].update(version=2), "trials"),
         (lambda r: r["protocol"].update(as_published=True), "trials"),
         (lambda r: r["protocol"].update(name="../mine.toml"), "trials"),
         (lambda r: r["protocol"]["preparation"].update(crop="landmarks"), "trials"),
+        (lambda r: r["protocol"].update(headline="auc"), "trials"),
         (lambda r: r["protocol"].update(caveat="Certified"), "trials"),
         (lambda r: r["components"][0].update(trained_on=None), "system"),
         (lambda r: r.update(label="sface"), "system"),

@@ -104,3 +104,12 @@ def test_a_mangled_score_file_is_read_or_refused(tmp_path_factory, text, start, 
     path.write_bytes(text.encode()[:start] + noise + text.encode()[start + length :])
     with contextlib.suppress(InputError):
         assert read_scores(path)["genuine"].nunique() == 2
+
+
+def test_thresholds_of_distances_are_distances(cli):
+    rows = [f"{n},{n},0.{n}\n{n},x,0.{n + 5}5" for n in range(5)]
+    Path("s.csv").write_text("\n".join(["claimed_id,real_id,distance", *rows]))
+    (row,) = cli("eval", "s.csv", "--fmr=0.2", "--json").json
+    assert (row["threshold_at_eer"], row["threshold_at_fmr_0.2"]) == pytest.approx((0.4, 0.65))
+    assert row["threshold_at_eer_low"] <= 0.4 <= row["threshold_at_eer_high"]
+    assert "20% FMR" in cli("eval", "s.csv", "--fmr=0.2").out

@@ -61,8 +61,8 @@ def test_groups_and_occlusion_equal_counting(results):
     assert masked.clean.result.folder == one(results, "clean/hog-*")
     refused = trials["score"][~trials["genuine"]].nlargest(3).iloc[-1]  # 2 of 270 may match
     expected = np.mean(masked_trials["score"][trials["genuine"]] <= refused)
-    assert masked.fnmr_at_clean_threshold.value == pytest.approx(expected)
-    groups = {group.name: group for group in masked.clean.groups}
+    assert masked.assessment.fnmr_at_other_threshold.value == pytest.approx(expected)
+    groups = {group.name: group for group in masked.clean.assessment.groups}
     assert {name: g.subjects for name, g in groups.items()} == {
         "a": 5,
         "b": 5,

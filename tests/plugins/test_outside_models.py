@@ -27,11 +27,13 @@ def linear_model(path, shape, **saving):
 
 
 @pytest.mark.parametrize("shape", [["n", 3, 12, 10], [1, 12, 10, 3], [4, 3, 12, 10]])
-def test_the_model_gets_the_pixels_as_described(tmp_path, shape):
-    extractor = Onnx(linear_model(tmp_path / "m.onnx", shape), "bgr", "1/2/3.5", "128")
+@pytest.mark.parametrize("flip", [False, True])
+def test_the_model_gets_the_pixels_as_described(tmp_path, shape, flip):
+    extractor = Onnx(linear_model(tmp_path / "m.onnx", shape), "bgr", "1/2/3.5", "128", flip=flip)
     assert (extractor.view.size, extractor.view.colour) == ((10, 12), "bgr")
     images = np.random.default_rng(1).integers(0, 256, (3, 12, 10, 3), np.uint8)
     pixels = (images - (1, 2, 3.5)) / 128
+    pixels = pixels + pixels[:, :, ::-1] if flip else pixels  # the model is linear
     expected = (pixels if shape[3] == 3 else pixels.transpose(0, 3, 1, 2)).reshape(3, -1) @ WEIGHTS
     found = extractor.extract([biobench.Face(image, np.zeros((5, 2))) for image in images])
     np.testing.assert_allclose(found, expected, atol=1e-4)
@@ -39,7 +41,13 @@ def test_the_model_gets_the_pixels_as_described(tmp_path, shape):
 
 def test_it_runs_without_code_and_names_what_is_wrong(cli, fam, scratch):
     def run(**changes):
-        given = {"model": "m.onnx", "colour": "rgb", "mean": 127.5, "std": 128} | changes
+        given = {
+            "model": "m.onnx",
+            "colour": "rgb",
+            "mean": 127.5,
+            "std": 128,
+            "align": False,
+        } | changes
         settings = [f"--set=onnx.{name}={value}" for name, value in given.items() if value != ""]
         return cli("run", "fam", "--data=fam=fam", "-j0", "-sonnx+cosine", "--json", *settings)
 

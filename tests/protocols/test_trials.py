@@ -13,7 +13,7 @@ import biobench
 from biobench import Dataset, InputError, Sample
 from biobench.components.grammar import parse_system
 from biobench.components.registry import registry
-from biobench.components.systems import as_sweeps, check_settings
+from biobench.components.settings import as_sweeps, check_settings
 from biobench.protocols.data import Datasets
 from biobench.protocols.loading import load, load_protocol
 from biobench.protocols.plan import make_plan
@@ -33,7 +33,7 @@ def touch(folder, names):
 
 
 def subjects(plan, rows):
-    return {plan.samples[row].subject for row in np.ravel(rows)}
+    return {plan.sets[row].subject for row in np.ravel(rows)}
 
 
 @given(
@@ -42,7 +42,9 @@ def subjects(plan, rows):
 )
 def test_folds_are_disjoint_and_use_each_image_once_per_kind(names, folds):
     samples = [Sample(f"{n}/{v}", n, Path("gone"), v) for n in names for v in ("bare", "makeup")]
-    protocol = load_protocol("fam").model_copy(update={"folds": folds})
+    protocol = load_protocol("fam").model_copy(
+        update={"engine_keys": {"reference": "bare", "probe": "makeup", "folds": folds}}
+    )
     trials = make_plan(protocol, Dataset(samples)).trials
     assert trials.equals(make_plan(protocol, Dataset(samples[::-1])).trials)
     for kind in (trials[trials["genuine"]], trials[~trials["genuine"]]):
@@ -81,10 +83,8 @@ def test_the_open_data_is_as_pinned(shared, name, tested, trained):
     plan = plan_of(name, shared / "data" / name.split("-")[0])
     assert plan.protocol.published.fingerprint
     assert plan.record.as_published
-    assert (len(subjects(plan, plan.pairs)), len(subjects(plan, plan.splits[0][0].rows))) == (
-        tested,
-        trained,
-    )
+    assert plan.trials["probe_subject"].nunique() == tested
+    assert (len(subjects(plan, plan.splits[0][0].rows)) if plan.splits else 0) == trained
 
 
 def test_full_downloads_give_the_same_trials(shared, tmp_path):
@@ -108,7 +108,7 @@ def test_a_copy_without_all_training_subjects_is_set_apart(shared, tmp_path):
 
 def test_extending_a_range_keeps_its_other_end(tmp_path):
     (tmp_path / "p.toml").write_text('extends = "london-dev"\nsubjects.last = "060"')
-    chosen = load(tmp_path / "p.toml").subjects
+    chosen = load(tmp_path / "p.toml").built_engine().subjects
     assert [name in chosen for name in ("033", "034", "060", "061")] == [False, True, True, False]
 
 
@@ -136,7 +136,7 @@ def test_lfw_has_the_trials_of_view_2(shared, tmp_path):
     assert "for lack of Abel_Pacheco_0004" in plan_of("lfw", tmp_path).differences[-1]
 
 
-def test_lfw_runs_on_uncropped_photos(scratch):
+def test_lfw_runs_on_uncropped_photos(shared, scratch):
     lines = ["3 2"]
     for fold in range(3):
         lines += [
@@ -151,8 +151,11 @@ def test_lfw_runs_on_uncropped_photos(scratch):
     Path("pairs.txt").write_text("\n".join(lines))
     assert biobench.run("lfw", "hog+cosine", data={"lfw": "."}, jobs=0)["auc"][0] > 0.8
     Path("pairs.txt").write_text("\n".join(lines).replace("P2_b 1 P2_a", "P2_b 1 P0_a"))
+    with pytest.raises(InputError, match="folds that share subjects, such as P0_a"):
+        biobench.run("lfw", "hog+svm", data={"lfw": "."})
+    Path("p.toml").write_text('engine = "pair-folds"\ndataset = "lfw"\npairs = "listed"')
     with pytest.raises(InputError, match="both training and test: subject P0_a"):
-        biobench.run("lfw", "hog", data={"lfw": "."})
+        biobench.run("p.toml", "hog", data={"lfw": "."})
 
 
 def test_bosphorus_with_its_gaps_and_repeats(tmp_path):
@@ -169,7 +172,7 @@ def test_bosphorus_with_its_gaps_and_repeats(tmp_path):
     assert plan.record.conditions["E-All"] == ["E_ANGER", "E_HAPPY"]
     assert "E-Fe" not in plan.record.conditions
     heldout = plan_of("bosphorus-heldout-occluded", tmp_path)
-    assert max(subjects(heldout, heldout.pairs)) == "bs029"
+    assert max(subjects(heldout, heldout.blocks[0].pairs())) == "bs029"
     assert len(subjects(heldout, heldout.splits[0][0].rows)) == 75
 
 

@@ -29,9 +29,14 @@ def below_header(text: str, header: Header, path: Path, needed: str = "score") -
     return table[(table != "").any(axis=1)].set_axis(header.names, axis=1)
 
 
+def without_comments(text: str) -> str:
+    """Lines that start with # are left blank, so that the others keep their numbers."""
+    return re.sub(r"(^|[\r\n])[ \t]*#[^\r\n]*", r"\1", text) if "#" in text else text
+
+
 def spaced_fields(text: str, path: Path) -> pd.DataFrame:
-    """Fields between spaces, as many on each line as on the first. `#` starts a comment."""
-    text = re.sub(r"(?m)^[ \t]*#.*", "", text) if "#" in text else text
+    """Fields between spaces, as many on each line as on the first."""
+    text = without_comments(text)
     first = re.search(r"\S[^\r\n]*", text)
     if not first:
         raise InputError(f"{path} holds no scores")

@@ -24,7 +24,6 @@ Fields = list[str]
 
 def without_header(text: str, path: Path) -> tuple[pd.DataFrame, list[str]]:
     """The table, and remarks on how it was read."""
-    text = re.sub(r"(?m)^[ \t]*#.*", "", text) if "#" in text else text
     last_lines = [line for line in text[-_SAMPLED_CHARACTERS:].splitlines() if line.strip(" \t,;|")]
     if not last_lines:
         raise InputError(f"{path} holds no trials")

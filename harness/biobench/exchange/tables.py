@@ -13,7 +13,6 @@ from biobench.core.errors import InputError
 from biobench.core.text import read_text
 
 _HEADER_WITHIN = 50  # rows
-_SEPARATORS = ",;\t|"
 
 Columns = Mapping[str, Sequence[str]]
 
@@ -52,10 +51,12 @@ class Header:
     line: int
 
 
-def find_header(text: str, required: Columns, path: Path) -> Header | None:
+def find_header(
+    text: str, required: Columns, path: Path, separators: str = ",;\t|"
+) -> Header | None:
     """The first row that has the `required` columns, each by its name or one of its others."""
     start = "".join(islice(io.StringIO(text[: 1 << 20], newline=None), _HEADER_WITHIN))
-    for separator in _SEPARATORS:
+    for separator in separators:
         for line, cells in _rows(start, separator, path):
             if names := _header(cells, required, path):
                 return Header(names, separator, line)

@@ -13,7 +13,7 @@ from biobench.core.names import folded, name_order
 from biobench.core.text import read_text
 from biobench.core.vectors import groups_of
 from biobench.exchange.bins import read_bin
-from biobench.exchange.columns import below_header, genuine_in, refuse
+from biobench.exchange.columns import below_header, genuine_in, refuse, without_comments
 from biobench.exchange.list_layouts import without_header
 from biobench.exchange.tables import find_header
 
@@ -24,8 +24,8 @@ _SIDES = {"reference": ("1", "_1", "_a", "_x"), "probe": ("2", "_2", "_b", "_y")
 SIDE_COLUMNS = {
     side: (*others, *(stem + ending for stem in _STEMS for ending in _SIDES[side]))
     for side, others in (
-        ("reference", ("enrol", "enroll", "gallery", "first", "left", "a")),
-        ("probe", ("test", "query", "second", "right", "b")),
+        ("reference", ("enrol", "enroll", "gallery", "first", "left")),
+        ("probe", ("test", "query", "second", "right")),
     )
 }
 _OTHER_NAMES = {
@@ -42,7 +42,7 @@ def read_trial_list(path: Path, folds: int | None = None) -> TrialList:
     """
     if path.suffix.lower() == ".bin":
         return _from_bin(path, folds)
-    text = read_text(path)
+    text = without_comments(read_text(path))
     table, remarks = _with_header(text, path), list[str]()
     if table is None:
         table, remarks = without_header(text, path)
@@ -68,7 +68,7 @@ def _from_bin(path: Path, folds: int | None) -> TrialList:
 
 
 def _with_header(text: str, path: Path) -> pd.DataFrame | None:
-    header = find_header(text, SIDE_COLUMNS, path)
+    header = find_header(text, SIDE_COLUMNS, path, separators=",;\t| ")
     if header is None:
         return None
     table = below_header(text, header, path, needed="probe")

@@ -68,7 +68,7 @@ def lacking_trials(trials: pd.DataFrame, record: ProtocolRecord) -> str | None:
     return None
 
 
-def _column(values: Array, chosen: Array) -> pd.Categorical:
+def _column(values: Array, chosen: Array) -> "pd.Categorical[str]":
     """`values[chosen]`, with only the categories that occur."""
     is_used = np.zeros(len(values), bool)
     is_used[chosen] = True

@@ -11,8 +11,9 @@ from biobench import Array, Detection, fetch_weights
 from biobench_plugins.detectors.searching import scaled
 
 _SMALL_SIDE, _PORTRAIT_SIDE = 160, 340
-_BORDER = 26  # a quarter of the image's side, within _SMALL_SIDE
-_TIGHT = 0.7  # of the image's side; the landmarks of a larger face are better with a border
+# A tight crop is searched at this size, at which its landmarks are finer, and with this border.
+_TIGHT_SIDE, _BORDER = 256, 64
+_TIGHT = 0.7  # of the image's side, from which a face makes it a tight crop
 _SURE, _DOUBTFUL = 0.7, 0.3
 
 
@@ -47,7 +48,7 @@ def yunet_weights() -> Path:
 
 
 def _with_border(image: Array) -> list[Detection]:
-    return _search(*scaled(image, _SMALL_SIDE - 2 * _BORDER, enlarge=True), border=_BORDER)
+    return _search(*scaled(image, _TIGHT_SIDE, enlarge=True), border=_BORDER)
 
 
 def _search(

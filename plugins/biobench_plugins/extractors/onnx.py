@@ -40,7 +40,7 @@ class Onnx:
     size: Size | None = None  # WIDTHxHEIGHT; by default the model's own
     align: bool = True  # to ArcFace's five points; otherwise the crop is only resized
     output: int = 0  # which of the model's outputs is the vector
-    flip: bool = False  # add the vector of the mirror image
+    flip: bool | None = None  # add the vector of the mirror image; by default, if it is aligned
 
     @property
     def view(self) -> View:
@@ -69,7 +69,8 @@ class Onnx:
 
     def _input(self) -> NetworkInput:
         mean, std = ([*map(float, text.split("/"))] for text in (self.mean, self.std))
-        return NetworkInput(self._size(), self.colour, mean, std, self.align, self.flip)
+        flip = self.align if self.flip is None else self.flip
+        return NetworkInput(self._size(), self.colour, mean, std, self.align, flip)
 
     def _session(self) -> Any:
         return _session(self.model, self.model.stat().st_mtime_ns)

@@ -15,8 +15,9 @@ def with_present_images(found: TrialList, gaps: list[str]) -> TrialList:
     missing = _missing(found)
     if not missing:
         return found
-    sets = [_without(each, missing) for each in found.sets]
-    kept = keeping(replace(found, sets=sets), np.array([bool(each.samples) for each in sets]))
+    present = [_without(each, missing) for each in found.sets]
+    sets = [own if own.samples else each for own, each in zip(present, found.sets, strict=True)]
+    kept = keeping(replace(found, sets=sets), np.array([bool(own.samples) for own in present]))
     whole = [block for block in kept.blocks if _has_both_kinds(sets, block)]
     count, lacking = sum(map(len, found.blocks)), first_few(sorted(missing))
     if not whole:
@@ -77,9 +78,7 @@ def _has_both_kinds(sets: Sequence[SampleSet], block: Block) -> bool:
 
 
 def by_subject(sets: Sequence[SampleSet], block: Block) -> Array:
-    subjects = np.unique(
-        [each.subject if each.samples else "" for each in sets], return_inverse=True
-    )
+    subjects = np.unique([each.subject for each in sets], return_inverse=True)
     first, second = subjects[1][block.pairs()].T
     return first == second
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from biobench.running.pca import principal_axes
 from sklearn.decomposition import PCA
+
+from biobench_plugins.steps.pca import principal_axes
 
 
 def centred(rows, columns, rank=None):

@@ -1,19 +1,19 @@
 import numpy as np
 import pandas as pd
 import pytest
-from biobench_leaderboard.estimates import Estimate
-from biobench_leaderboard.resampling import Resampler, subject_weights
-from biobench_leaderboard.significance import difference, places
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
+from sklearn.metrics import roc_curve
 
 import biobench
+from biobench import Estimate, difference, places
+from biobench.evaluation.resampling import subject_draws
 from simulation import simulated_trials
 
 
 def figures(trials):
-    return Resampler(trials).figures(np.ones(len(trials), bool))
+    return biobench.estimate_figures(trials)["all"]
 
 
 def folded(right):
@@ -30,24 +30,22 @@ def test_a_resample_equals_repeating_the_trials(seed, failing, decimals):
     random = np.random.default_rng(seed)
     trials = simulated_trials(random, 9, 0.2, impostors=8)
     trials["score"] = trials["score"].round(decimals).mask(random.random(len(trials)) < failing)
-    found, plain = figures(trials), biobench.all_figures(trials, {})["all"]
+    found, plain = figures(trials), biobench.all_figures(trials)["all"]
     assert {"eer", "auc", "rank1", "fnmr_at_fmr_0.01", "fnir_at_fpir_0.1"} <= found.keys()
-    for name in found.keys() - {"failure_rate"}:
+    for name in found:
         assert found[name].value == pytest.approx(plain[name]), name
-    w = subject_weights(np.zeros(9, int).tobytes())[1 + seed % 1000].astype(int)
+    w = subject_draws(np.zeros(9, int).tobytes())[:, 1 + seed % 1000].astype(int)
     weights = w[trials["probe_subject"]] * np.where(
         trials["genuine"], 1, w[trials["reference_subject"]]
     )
-    repeated = biobench.all_figures(
-        trials.drop(columns="probe").loc[trials.index.repeat(weights)], {}
-    )
-    for name in ("eer", "auc", "fnmr_at_fmr_0.1"):
+    repeated = biobench.all_figures(trials.drop(columns="probe").loc[trials.index.repeat(weights)])
+    for name in ("eer", "auc", "min_dcf", "fnmr_at_fmr_0.1", "threshold_at_fmr_0.1"):
         assert found[name].draws[seed % 1000] == pytest.approx(repeated["all"][name], abs=1e-6)
 
 
 def test_figures_with_folds_equal_the_stored_ones():
     trials = folded(np.random.default_rng(0).random(200) < 0.8)
-    found, plain = figures(trials), biobench.all_figures(trials, {})["all"]
+    found, plain = figures(trials), biobench.all_figures(trials)["all"]
     for name in ("accuracy", "auc", "eer"):
         assert found[name].low < found[name].value == pytest.approx(plain[name])
 
@@ -98,3 +96,27 @@ def test_equal_systems_are_seldom_told_apart_and_a_better_one_is():
         places([figures(folded(random.random(300) < 0.99))["accuracy"], *equal], True)
         == [1] + [2] * 10
     )
+
+
+def test_without_subjects_those_that_genuine_trials_link_are_resampled():
+    named = simulated_trials(np.random.default_rng(0), 9, 0.2, impostors=4)
+    nameless = named.assign(reference="r" + named["reference_subject"].astype(str))
+    nameless["probe"] = "s" + named["probe"].astype(str)
+    nameless[["probe_subject", "reference_subject"]] = ""
+    np.testing.assert_array_equal(figures(nameless)["eer"].draws, figures(named)["eer"].draws)
+
+
+def test_a_large_resample_equals_scikit_learn_with_weights():
+    trials = simulated_trials(np.random.default_rng(0), 9, 0.2, probes=4000, impostors=8)
+    found, genuine = figures(trials.drop(columns="probe")), trials["genuine"]
+    w = subject_draws(np.zeros(9, int).tobytes())[:, 8].astype(float)
+    weights = w[trials["probe_subject"]] * np.where(genuine, 1, w[trials["reference_subject"]])
+    fmr, tar, _ = roc_curve(
+        genuine, trials["score"], sample_weight=weights, drop_intermediate=False
+    )
+    expected = {
+        "auc": np.trapezoid(tar, fmr),
+        "tar_at_fmr_0.0001": tar[fmr <= 1e-4].max(),
+        "min_dcf": (0.01 * (1 - tar) + 0.99 * fmr).min() / 0.01,
+    }
+    assert {name: found[name].draws[7] for name in expected} == pytest.approx(expected, abs=1e-6)
