@@ -1,4 +1,4 @@
-"""MobileFaceNet on the whole LFW and CFP, and LFW beside a plain script of OpenCV and ONNX Runtime."""
+"""MobileFaceNet on the whole LFW and CFP, beside a plain script of OpenCV and ONNX Runtime."""
 
 import argparse
 import json

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 _TITLES = {
     "accuracy": "Accuracy",
     "eer": "EER",
+    "eer_pooled": "Pooled EER",
     "auc": "AUC",
     "rank1": "Rank 1",
     "min_dcf": "minDCF",

@@ -112,6 +112,8 @@ def ranking(board: Board) -> Table:
         f"Percent, with 95% intervals from resampling {resampled}. A system ranks below only those "
         f"whose {headline} is significantly better."
     ]
+    if board.protocol.has_folds:
+        notes[0] += " Accuracy, AUC and EER are means over the folds."
     if candidates := len(board.entries[0].assessment.cmc or ()):
         notes[0] += f" Rank 1 is among {candidates:,} candidates."
     if None in board.places:
@@ -138,7 +140,12 @@ def conditions(board: Board) -> Table:
 
 def operating_points(board: Board) -> Table:
     """TAR is 1 − FNMR, so only the one that the protocol's own tables use is shown."""
-    shown = ("tar_at" if board.headline.startswith("tar") else "fnmr_at", "fnir_at", "min_dcf")
+    shown = (
+        "tar_at" if board.headline.startswith("tar") else "fnmr_at",
+        "fnir_at",
+        "min_dcf",
+        "eer_pooled",
+    )
 
     def rates(entry: Entry) -> dict[str, Cell]:
         found = entry.figures["all"]

@@ -1,5 +1,6 @@
 """Embeddings and scores that were computed elsewhere."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -145,3 +146,52 @@ def test_import_takes_real_ids_in_either_order(run, layout):
     table[1:].to_csv("s.txt", index=False)
     with pytest.raises(InputError, match="lacks 1 of the 1,200 trials, such as 'p"):
         biobench.import_scores("p.toml", "s.txt", "Acme", data={"csv": "list.csv"})
+
+
+def test_zeros_stand_for_no_face(run):
+    vectors = np.vstack([VECTORS[:-1], np.zeros(16)])
+    assert run(saved("e.npz", vectors=vectors)).record.metrics["all"].n_failed == 20
+
+
+def test_a_box_beside_the_embeddings_is_never_scored(run):
+    expected = run(saved("e.npz")).trials()["score"]
+    box = dict.fromkeys(["x1", "y1", "x2", "y2"], np.arange(80) * 99.0)
+    pd.DataFrame({"id": IDS, "embedding": list(VECTORS), **box}).to_parquet("e.parquet")
+    np.testing.assert_array_equal(run("e.parquet").trials()["score"], expected)
+    pd.DataFrame(VECTORS).add_prefix("e").assign(id=IDS, **box).to_parquet("e.parquet")
+    with pytest.raises(biobench.RunError, match="could be e… or x… or y…"):
+        run("e.parquet")
+
+
+def test_another_folders_ids_are_not_taken_for_these(run):
+    with pytest.raises(InputError, match="lacks 80 of the 80"):
+        run(saved("e.npz", [f"masked/{name}.jpg" for name in IDS]))
+    with pytest.warns(biobench.BiobenchWarning, match="'/old/p.* is taken to be"):
+        run(saved("e.npz", [f"/old/{name}.jpg" for name in IDS]))
+
+
+def test_embeddings_declare_their_training_data_and_verify(run, cli):
+    settings = {"e-embeddings.trained_on": "MS1MV3"}
+    result = run(saved("e.npz"), 'shares_people_with = ["MS1M"]', settings=settings)
+    assert result.record.overlapping_training == ["MS1MV3"]
+    options = "--protocol=p.toml", "--data=csv=list.csv", "--plugin=e.npz", "-j0", "--json"
+    assert {row["status"] for row in cli("verify", "results", *options).json} == {"passed"}
+
+
+def test_a_bins_positions_are_its_own(cli, scratch):
+    for name in ("lfw", "agedb_30"):
+        images = [f"{name}{n % 78}".encode() for n in range(80)]  # the last pair repeats the first
+        Path(f"{name}.bin").write_bytes(pickle.dumps((images, [True, False] * 19 + [False, True])))
+    np.savez("e.npz", ids=range(80), embeddings=VECTORS[np.arange(80) % 78])
+    np.savez("late.npz", ids=range(1, 81), embeddings=VECTORS)
+    both = "--data=lfw=.", "--data=agedb=."
+    assert "a file of its own" in cli("run", "face-standard", *both, "-se.npz").errors[0]
+    assert "has the id 80, but" in cli("run", "lfw.bin", "-slate.npz").errors[0]
+
+    (row,) = cli("run", "lfw.bin", "-se.npz", "-j0", "--json").json
+    scores = biobench.load_result(row["folder"]).trials()["score"]
+    Path("s.txt").write_text(
+        "".join(f"{2 * n} {2 * n + 1} {1 + s}\n" for n, s in enumerate(scores))
+    )
+    imported = biobench.import_scores("lfw.bin", "s.txt", "Acme")
+    np.testing.assert_allclose(imported.trials()["score"], 1 + scores)

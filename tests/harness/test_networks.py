@@ -112,3 +112,27 @@ def test_the_vectors_may_be_one_of_several_outputs():
     np.testing.assert_allclose(found, [[1, 5 / 6, 2 / 3]] * 2, atol=1e-5)
     with pytest.raises(InputError, match="with the keys norm, vectors"):
         TorchModel(Several(), **INPUT).extract(faces)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+@pytest.mark.parametrize("form", ["scripted", "frozen", "exported"])
+def test_compiled_modules_run_and_are_told_apart(fam, form):
+    net = network().eval()
+    for _ in range(2):
+        if form == "exported":
+            shapes = [{0: torch.export.Dim.AUTO}]
+            compiled = torch.export.export(
+                net, (torch.ones(2, 3, 64, 64),), dynamic_shapes=shapes
+            ).module()
+        else:
+            compiled = torch.jit.script(net)
+            compiled = torch.jit.freeze(compiled) if form == "frozen" else compiled
+        trials = trials_of(TorchModel(compiled, **INPUT), jobs=0)
+        np.testing.assert_allclose(trials["score"], directly(net, trials, False), atol=1e-5)
+        net[0].weight.data[2:] = 0
+
+
+def test_weights_that_differ_between_workers_are_refused(cli, fam):
+    Path("net.py").write_text(FILE.replace("torch.manual_seed(0)", "torch.seed()"))
+    output = cli("run", "fam", "--data=fam=fam", "-snet.py+cosine", "-j1")
+    assert "its weights differ each time it is loaded" in output.errors[0]

@@ -39,6 +39,8 @@ def trials_of(table):
     "text",
     [
         PAIRS,
+        PAIRS + PAIRS.replace("a/", "./a/"),
+        "0,1,2\n" + PAIRS.replace(" ", ","),
         "\ufeff# by hand\r\n\r\n" + PAIRS.replace(" ", "  \t").replace("\n", " \r\n\r\n"),
         PAIRS.replace("/", "\\").replace(" ", ","),
         "My pairs, as of this week and the one before\n" + PAIRS.replace(" ", ";") + ";;\n",
@@ -64,8 +66,10 @@ def test_a_list_as_people_write_it(tmp_path, text):
         ("1 2 0\n0 3 1\n", "could be the first field or the last"),
         (PAIRS.replace("b/1.jpg 0", "b/1.jpg 2"), "line 2: '2' is no label"),
         (PAIRS.replace("b/1.jpg 0", "b/1.jpg"), "line 2: 'a/1.jpg' starts a line without three"),
+        (PAIRS.replace("a/2.jpg 1", "a/2.jpg n/a"), "line 1: 'n/a' is no label"),
         (PAIRS + "a/2.jpg a/1.jpg 0\n", "line 5: 'a/1.jpg' is in a pair that another line calls"),
         (PAIRS.replace("\n", " 3\n"), "a header with the columns reference, probe, genuine"),
+        ("reference,probe,label,split\na,b,1,train\na,c,0,test\n", "keep only the rows to report"),
         ("reference,probe\na,b\n", "needs a column 'genuine'"),
         ("reference,probe,label,match\na,b,1,0\n", "could be label or match"),
         (
@@ -271,3 +275,24 @@ def test_an_exported_protocol_gives_the_same_scores(cli, scratch, form):
     else:
         assert found["probe_subject"].tolist() == expected["probe_subject"].tolist()
         assert [t[2] for t in trials_in(Path("list/pairs.txt"))] == expected["genuine"].tolist()
+
+
+def test_a_folder_that_is_not_there_is_not_replaced_by_another(cli, listed):
+    table = listed.iloc[:, :3].assign(
+        **{side: "masked/" + listed[side] for side in ("reference", "probe")}
+    )
+    table.to_csv("pairs.csv", index=False)
+    assert "80 of its 80 files are missing" in cli("run", "pairs.csv", "-shog").errors[0]
+
+
+def test_reversed_labels_are_pointed_out(cli, listed):
+    listed.iloc[:, :2].assign(genuine=1 - listed["genuine"]).to_csv("fam/pairs.csv", index=False)
+    np.savez(
+        "e.npz",
+        ids=[*listed["reference"][::2], *listed["probe"][::2]],
+        embeddings=np.tile(np.eye(40), (2, 1)),
+    )
+    assert (
+        "are the labels or the scores reversed?"
+        in cli("run", "fam/pairs.csv", "-se.npz", "-j0").err
+    )

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -34,11 +35,11 @@ def embeddings_in(file: Path) -> Component:
 
 @dataclass(frozen=True)
 class _TableIn:
-    """Stands for a class whose one parameter is the list of ids of a .npy file."""
+    """Stands for a class. `ids` lists those of a .npy file; `trained_on` goes into the result."""
 
     path: Path
 
-    def __call__(self, ids: Path | None = None) -> "EmbeddingTable":
+    def __call__(self, ids: Path | None = None, trained_on: str | None = None) -> "EmbeddingTable":
         return EmbeddingTable(self.path, ids)
 
 
@@ -61,6 +62,8 @@ class EmbeddingTable:
             for first, row in repeats:
                 if row != first and not np.allclose(vectors[first], vectors[row], 1e-3, 1e-4, True):
                     raise InputError(f"{self.path} has two different embeddings of '{ids[row]}'")
+        if all(sample.encoded is not None for sample in samples):
+            self._refuse_other_positions(ids, samples)
         rows = np.array([*first_rows.values(), -1])[match_ids(list(first_rows), samples)]
         if np.mean(rows < 0) > 0.5:
             example = samples[int(np.argmax(rows < 0))]
@@ -90,6 +93,15 @@ class EmbeddingTable:
             raise InputError(f"{self.path} has {len(found):,} embeddings, but {count:,} ids")
         return found
 
+    def _refuse_other_positions(self, ids: Sequence[str], samples: Sequence[Sample]) -> None:
+        """In a .bin, ids are only positions, so those of another file would fit as well."""
+        known = {name for sample in samples for name in (sample.id, *sample.other_ids)}
+        if strange := [name for name in ids if name.isdecimal() and name not in known]:
+            raise InputError(
+                f"{self.path} has the id {strange[0]}, but the .bin file has {len(known):,} "
+                "images, counted from 0"
+            )
+
     def _ids(self) -> list[str]:
         with self._reading():
             if self._id_list:
@@ -114,10 +126,21 @@ class EmbeddingTable:
         import pyarrow.parquet
 
         table = pyarrow.parquet.read_table(self.path)
-        numbered = [name for name in table.column_names if re.fullmatch(r"[A-Za-z_]*\d+", name)]
-        if numbered and not {*map(str.lower, table.column_names)} & {*_VECTOR_COLUMNS}:
-            return np.column_stack([table[name].to_numpy() for name in numbered])
-        return np.stack(table[self._chosen(table.column_names, _VECTOR_COLUMNS)].to_numpy())
+        named, lists, numbered = list[str](), list[str](), defaultdict(list)
+        for column in table.schema:
+            if hasattr(column.type, "value_field"):
+                (named if column.name.lower() in _VECTOR_COLUMNS else lists).append(column.name)
+            elif found := re.fullmatch(r"(\D*)\d+", column.name):
+                numbered[f"{found[1]}…"].append(column.name)
+        choices = named or [*lists, *(name for name, own in numbered.items() if len(own) > 1)]
+        if len(choices) != 1:
+            raise InputError(
+                f"{self.path}: the embeddings could be {' or '.join(choices) or 'no column'}; "
+                "save them as a column 'embedding' of lists"
+            )
+        if choices[0] in numbered:
+            return np.column_stack([table[name].to_numpy() for name in numbered[choices[0]]])
+        return np.stack(table[choices[0]].to_numpy())
 
     def _chosen(self, names: Sequence[str], wanted: Sequence[str]) -> str:
         present = {name.lower(): name for name in names}

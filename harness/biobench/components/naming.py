@@ -42,12 +42,13 @@ class _InSession(LateTarget):
 
 @contextmanager
 def using(*files: str | Path) -> Iterator[None]:
-    """Makes the components of .py files available by name, as if they were installed."""
+    """Makes the components of .py files, or files of embeddings, available by name."""
     entries = registry().entries
     installed = len(entries)
     try:
         for file in files:
-            for component in components_in(file):
+            is_table = Path(file).suffix.lower() in SUFFIXES
+            for component in [embeddings_in(Path(file))] if is_table else components_in(file):
                 _add(component, Path(file).name)
         yield
     finally:

@@ -3,7 +3,7 @@
 import copy
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -111,7 +111,7 @@ class TorchModel:
     ) -> None:
         if not is_torch_module(module) or isinstance(module, type):
             raise InputError(f"TorchModel takes an instance of torch.nn.Module, not {module!r:.80}")
-        width, height = (size, size) if isinstance(size, int) else size
+        width, height = map(int, np.broadcast_to(size, 2))
         if min(width, height, batch_size) < 1:
             raise InputError("TorchModel's size and batch_size are at least 1")
         self.module, self.trained_on = module, trained_on
@@ -139,6 +139,19 @@ class TorchModel:
                 weights.update(name.encode())
                 weights.update(flat.contiguous().view(torch.uint8).numpy().data)
         return Provenance(weights.hexdigest(), str(self._like().dtype).removeprefix("torch."))
+
+    def description(self) -> tuple[Any, ...]:
+        """What tells it from another: its settings, layers and weights, and its answer to noise."""
+        width, height = self.input.size
+        shape = (2, height, width, 1 if self.input.colour == "grey" else 3)
+        noise = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+        try:
+            answer = self.extract([Face(image, np.zeros((5, 2))) for image in noise]).tobytes()
+        except Exception:  # the run reports that, with the real faces
+            answer = b""
+        kinds = dict.fromkeys(type(layer) for layer in self.module.modules())
+        own = [kind for kind in kinds if not kind.__module__.startswith("torch.")]
+        return repr((self.input, self._output, self.provenance())), str(self.module), own, answer
 
     def extract(self, faces: Sequence[Face]) -> Array:
         with _evaluating(self.module):
@@ -181,8 +194,10 @@ def _item(output: Any, key: int | str) -> Any:
 def _evaluating(module: Any) -> Iterator[None]:
     import torch
 
-    modes = [(each, each.training) for each in module.modules()]  # some may be frozen in training
-    module.eval()
+    # Each layer's, as some may be held in eval() while the others train.
+    modes = [(each, each.training) for each in module.modules() if hasattr(each, "training")]
+    with suppress(NotImplementedError):  # an exported module has its mode built in
+        module.eval()
     try:
         with torch.no_grad(), torch.random.fork_rng(devices=[]):
             yield

@@ -18,6 +18,7 @@ from typing import Any
 import cloudpickle
 import psutil
 
+from biobench.components.networks import TorchModel
 from biobench.core.digests import digest, file_sha256
 from biobench.core.errors import InputError, own_packages
 
@@ -71,7 +72,7 @@ def code_digest(code: Any, in_this_process: bool = False) -> str:
         # A file saved since this process began may not be what it runs, so no other may reuse that.
         began = psutil.Process().create_time()
         if any(path.stat().st_mtime > began for files in sources.texts.values() for path in files):
-            loaded = (os.getpid(), began, id(code))
+            loaded = (os.getpid(), began, code if isinstance(code, str) else id(code))
     files = sources.named_files(described.names)
     return digest(described.pickled.getvalue(), described.digests(), files, loaded)
 
@@ -143,6 +144,8 @@ class _Description(cloudpickle.Pickler):
             self._imported |= {_top(s.argval) for s in steps if s.opname == "IMPORT_NAME"} - {""}
             parts = thing.co_code, thing.co_consts, thing.co_names, thing.co_varnames
             return object, (), (parts, thing.co_exceptiontable)
+        if isinstance(thing, TorchModel):  # compiled modules cannot be pickled
+            return object, (), thing.description()
         if _top(type(thing).__module__) == "torch" and hasattr(thing, "detach"):
             # Its own pickle holds an address in memory.
             return object, (), (str(thing.dtype), thing.detach().cpu().double().numpy())

@@ -25,6 +25,7 @@ class Sample:
     landmarks: Mapping[str, Point] = field(default_factory=dict)
     box: tuple[float, float, float, float] | None = None  # of the face: left, top, right, bottom
     encoded: bytes | None = None  # the image itself, where it has no file of its own
+    other_ids: tuple[str, ...] = ()  # under which its source holds the very same image
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 
 from biobench.core.datasets import Sample
-from biobench.core.errors import InputError
+from biobench.core.errors import InputError, warn
 from biobench.core.names import folded
 
 _SUFFIX = re.compile(r"\.[a-z][a-z0-9]{1,3}$")
+_FROM_ELSEWHERE = re.compile(r"[/\\~]|\.\.|[A-Za-z]:")
 
 
 def match_ids(names: Sequence[str], samples: Sequence[Sample]) -> list[int]:
     """For each sample, the position of its name among the distinct `names`, or −1.
 
     A name is a sample's id, or the end of its path, with or without the suffix and in any letter
-    case. Names that all start with the folder of another machine are found too.
+    case. Absolute paths from another machine are found too, with a warning.
     """
     positions = {name: at for at, name in enumerate(names)}
     found = [positions.get(sample.id, -1) for sample in samples]
@@ -24,9 +25,11 @@ def match_ids(names: Sequence[str], samples: Sequence[Sample]) -> list[int]:
 
     paths = {at: _as_path(name) for at, name in enumerate(names) if at not in taken}
     by_path = _by_path(paths, samples, found)
-    # Only where no name is found as it stands, or one folder's file could pass for another's.
-    while not by_path and len(taken) == 1 and (paths := _without_first_folder(paths)):
-        by_path = _by_path(paths, samples, found)
+    if not by_path and len(taken) == 1 and all(map(_FROM_ELSEWHERE.match, names)):
+        while not by_path and (paths := _without_first_folder(paths)):
+            by_path = _by_path(paths, samples, found)
+        for index, at in list(by_path.items())[:1]:
+            warn(f"'{names[at]}' is taken to be {samples[index].path}, and so on")
 
     owners: dict[int, Sample] = {}
     for index, at in by_path.items():

@@ -41,12 +41,21 @@ def read_bin(path: Path) -> tuple[list[Sample], Array, Array]:
     if not images or len(images) != 2 * len(genuine):
         raise InputError(f"{path} has {len(images):,} images for {len(genuine):,} pairs")
 
-    numbers: dict[bytes, int] = {}
-    samples: list[Sample] = []
+    places: dict[bytes, list[str]] = {}
     for at, image in enumerate(images):
-        if numbers.setdefault(image, len(samples)) == len(samples):
-            place = path.with_name(f"{path.name}#{at}")
-            samples.append(Sample(str(at), "", place, landmarks=_landmarks(image), encoded=image))
+        places.setdefault(image, []).append(str(at))
+    samples = [
+        Sample(
+            id=first,
+            subject="",
+            path=path.with_name(f"{path.name}#{first}"),
+            landmarks=_landmarks(image),
+            encoded=image,
+            other_ids=tuple(others),
+        )
+        for image, (first, *others) in places.items()
+    ]
+    numbers = {image: number for number, image in enumerate(places)}
     return samples, np.array([numbers[image] for image in images]).reshape(-1, 2), genuine
 
 

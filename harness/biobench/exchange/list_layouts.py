@@ -18,6 +18,7 @@ _MOST_HEADING_LINES = 10
 _SAMPLED_CHARACTERS = 50_000  # from the end, to tell the layout
 _SPACES = r"\s+"
 _USUAL_FOLDS = 10
+_PANDAS_HEADER = ["0", "1", "2"]
 
 Fields = list[str]
 
@@ -47,10 +48,10 @@ def without_header(text: str, path: Path) -> tuple[pd.DataFrame, list[str]]:
     remarks = [
         f"line {number} of {path.name} is taken for a heading"
         for number, line in enumerate(heading, 1)
-        if len(_fields(line, separator)) > 2 or re.search(r"\.[a-z]{3,4}\b", line.lower())
+        if len(_fields(line, separator)) > 2
     ]
     if width == 4:
-        return _lfw_rows(table, heading, path), remarks
+        return _lfw_rows(table, heading, path, remarks), remarks
     return (_labelled_pairs if width == 3 else _two_lines_a_pair)(table, path, remarks), remarks
 
 
@@ -79,9 +80,14 @@ def _is_any_trial(row: Fields) -> bool:
 
 
 def _heading(text: str, separator: str, fits: Callable[[Fields], bool]) -> list[str]:
-    """The lines above the first trial."""
+    """The lines above the first trial. One that starts with a file's name is a faulty trial."""
+
+    def is_trial(row: Fields) -> bool:
+        is_file = any(re.fullmatch(r"\S+\.[A-Za-z]{3,4}", name) for name in row[:1])
+        return (fits(row) or is_file) and row != _PANDAS_HEADER
+
     lines = re.split(r"\r\n|\r|\n", text[:_SAMPLED_CHARACTERS])
-    first = next((at for at, line in enumerate(lines) if fits(_fields(line, separator))), 0)
+    first = next((at for at, line in enumerate(lines) if is_trial(_fields(line, separator))), 0)
     is_short = sum(bool(line.strip()) for line in lines[:first]) <= _MOST_HEADING_LINES
     return lines[:first] if is_short else []
 
@@ -108,7 +114,9 @@ def _labelled_pairs(table: pd.DataFrame, path: Path, remarks: list[str]) -> pd.D
     return table
 
 
-def _lfw_rows(rows: pd.DataFrame, heading: list[str], path: Path) -> pd.DataFrame:
+def _lfw_rows(
+    rows: pd.DataFrame, heading: list[str], path: Path, remarks: list[str]
+) -> pd.DataFrame:
     """`name 1 2` is genuine, and `name 1 other 2` is not. `10 300` above them tells the folds."""
     genuine = (rows[3] == "").astype(bool)
     other, number = rows[2].mask(genuine, rows[0]), rows[3].mask(genuine, rows[2])
@@ -127,6 +135,8 @@ def _lfw_rows(rows: pd.DataFrame, heading: list[str], path: Path) -> pd.DataFram
                 raise InputError(f"{path} announces {announced} pairs, and has {len(table)}")
     if folds > 1 and (heading or folds == _USUAL_FOLDS):
         table["fold"] = np.arange(len(table)) * folds // len(table) + 1
+    elif not heading:
+        remarks.append("no first line such as '10 300' tells its folds, so there is no accuracy")
     table.attrs["file"] = "{subject}/{name}.jpg"
     return table
 

@@ -1,5 +1,6 @@
 """Reads a list of trials: a table, a text file in one of the field's layouts, or a .bin file."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -42,7 +43,8 @@ def read_trial_list(path: Path, folds: int | None = None) -> TrialList:
     """
     if path.suffix.lower() == ".bin":
         return _from_bin(path, folds)
-    text = without_comments(read_text(path))
+    whole = read_text(path)
+    text = without_comments(whole)
     table, remarks = _with_header(text, path), list[str]()
     if table is None:
         table, remarks = without_header(text, path)
@@ -52,9 +54,19 @@ def read_trial_list(path: Path, folds: int | None = None) -> TrialList:
     samples, pairs = _samples(table, path)
     genuine = table["genuine"].to_numpy(bool)
     _refuse_contradictions(table, pairs, path)
+    numbers = _consecutive(len(pairs), folds) if folds else _folds(table, path)
     if folds:
-        return _listed(samples, pairs, genuine, _consecutive(len(pairs), folds), [])
-    return _listed(samples, pairs, genuine, _folds(table, path), remarks)
+        remarks = [remark for remark in remarks if "folds" not in remark]
+    # A repeat is no further evidence, and would narrow the intervals.
+    is_new = ~pd.DataFrame(pairs).assign(fold=numbers).duplicated().to_numpy()
+    counts = {
+        "repeated trials count once": np.sum(~is_new),
+        "trials compare a sample with itself": np.sum(pairs[:, 0] == pairs[:, 1]),
+        "lines that start with # are taken for comments": len(re.findall(r"(?m)^#[^\s#]", whole)),
+    }
+    remarks += [f"{count:,} {what}" for what, count in counts.items() if count]
+    numbers = None if numbers is None else numbers[is_new]
+    return _listed(samples, pairs[is_new], genuine[is_new], numbers, remarks)
 
 
 def _from_bin(path: Path, folds: int | None) -> TrialList:
@@ -78,6 +90,12 @@ def _with_header(text: str, path: Path) -> pd.DataFrame | None:
             raise InputError(f"{path}: '{name}' could be {' or '.join(present)}; call it '{name}'")
         if name not in table and present:
             table[name] = table[present[0]]
+    for name in table.columns.intersection(["split", "set", "subset"]):
+        if table[name].nunique() > 1:
+            raise InputError(
+                f"{path}: every row would be reported, whatever its '{name}'; keep only the rows "
+                "to report, or call the column 'fold'"
+            )
     if "reference_subject" not in table or "probe_subject" not in table:
         table = table.drop(columns=["reference_subject", "probe_subject"], errors="ignore")
     for name in table.columns.intersection([*_SIDES, *_OTHER_NAMES, "fold"]):
@@ -92,7 +110,7 @@ def _samples(table: pd.DataFrame, path: Path) -> tuple[list[Sample], Array]:
     def both(pattern: str) -> pd.Series:
         return pd.concat([table[pattern.format(side)] for side in _SIDES])
 
-    names = both("{}").str.replace("\\", "/").str.normalize("NFC")
+    names = both("{}").str.replace("\\", "/").str.removeprefix("./").str.normalize("NFC")
     numbers, ids = names.factorize()
     firsts = np.empty(len(ids), int)
     firsts[numbers[::-1]] = np.arange(len(numbers))[::-1]

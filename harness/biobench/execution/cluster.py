@@ -55,7 +55,7 @@ class Cluster(Pool):
         requirements = cloudpickle.dumps(
             (Requirements.of(work, CacheEntry.of(self._name)).unmet, ())
         )
-        answers = self._client.run(exec, "import biobench.running.cluster", on_error="return")
+        answers = self._client.run(exec, "import biobench.execution.cluster", on_error="return")
         lacks = {at: f"cannot load biobench ({describe(e)})" for at, e in answers.items() if e}
         if not lacks:
             self._client.register_plugin(_Agent(requirements), self._name)

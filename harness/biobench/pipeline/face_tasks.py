@@ -1,6 +1,7 @@
 """The tasks that start from samples: preparing faces, and what extractors and matchers make."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from biobench.pipeline.tasks import Arrays
 from biobench.protocols.layout import content_of
 
 _NO_FACE = Cut(Face(np.empty((0, 0, 3), np.uint8), np.full((5, 2), np.nan)), "", "")
+_CONFIRMED: set[str] = set()  # keys of the stages whose weights this process has checked
 
 
 def prepare(
@@ -58,7 +60,7 @@ def faces_in(batch: CacheEntry, view: View) -> list[Face | None]:
 
 
 def extract(inputs: Sequence[CacheEntry], stage: Stage) -> Arrays:
-    extractor = stage.build()
+    extractor = _built(stage)
     faces = faces_in(inputs[0], extractor.view)
     found = [face for face in faces if face]
     features, watch = np.empty((len(faces), 0), np.float32), Stopwatch()
@@ -81,14 +83,14 @@ def look_up(_: Sequence[CacheEntry], stage: Stage, places: Array) -> Arrays:
 
     def rows(chosen: Array) -> Rows:
         features = vectors[chosen].astype(np.float32)
-        features[chosen < 0] = np.nan
+        features[(chosen < 0) | ~features.any(axis=1)] = np.nan  # scripts write zeros for "no face"
         return Rows.raw(features)
 
     return stored(map(rows, np.split(places, range(CHUNK_ROWS, len(places), CHUNK_ROWS))))
 
 
 def enrol(inputs: Sequence[CacheEntry], stage: Stage) -> Arrays:
-    matcher = stage.build()
+    matcher = _built(stage)
     faces = faces_in(inputs[0], matcher.view)
     yield "found", [face is not None for face in faces]
     watch, size = Stopwatch(), 0
@@ -99,3 +101,16 @@ def enrol(inputs: Sequence[CacheEntry], stage: Stage) -> Arrays:
             yield f"{index}/{name}", array
             size += array.nbytes
     yield from watch.cost(size / max(watch.count, 1)).items()
+
+
+def _built(stage: Stage) -> Any:
+    """Each process loads a network for itself, and vectors of other weights cannot be compared."""
+    component, expected = stage.build(), stage.provenance.weights_sha256
+    if expected and not stage.is_live and stage.key not in _CONFIRMED:
+        if component.provenance().weights_sha256 != expected:
+            raise InputError(
+                "its weights differ each time it is loaded; load all of them from a checkpoint, "
+                "or seed the layers that start at random"
+            )
+        _CONFIRMED.add(stage.key)
+    return component

@@ -100,7 +100,10 @@ def _table(path: Path) -> pd.DataFrame:
 
 def _in_order(plan: Plan, table: pd.DataFrame, path: Path, is_blind: bool) -> Array:
     """The score of each of the plan's trials. A pair may be written the other way round."""
-    codes, names = pd.concat([table["reference"], table["probe"]]).factorize()
+    spelt = pd.concat([table["reference"], table["probe"]])
+    if usual := {other: s.id for s in plan.images.samples for other in s.other_ids}:
+        spelt = spelt.map(usual).fillna(spelt)
+    codes, names = spelt.factorize()
     if is_blind:
         first_rows = plan.members.rows[np.cumsum(plan.members.sizes) - plan.members.sizes]
         name_of_set = names.get_indexer(blind_names(plan)[first_rows])

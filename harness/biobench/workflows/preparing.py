@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from biobench.components.systems import System
-from biobench.core.contracts import Array, View
+from biobench.core.contracts import View
 from biobench.core.datasets import Sample
 from biobench.core.errors import InputError, some, warn
 from biobench.execution.scheduler import Scheduler
 from biobench.faces.cutting import Cutter
-from biobench.pipeline.preparing import face_tasks_of, table_task
+from biobench.pipeline.preparing import face_tasks_of
 from biobench.pipeline.tasks import Task
 from biobench.protocols.layout import Batch, Images
 from biobench.protocols.plan import Plan
+from biobench.workflows.embedding_tables import Tables
 
 _MOST_NAMED = 10
 _LEFT_OUT = "it is left out of its set, and a set without any face fails"
@@ -70,18 +71,19 @@ def prepare_faces(
     return scheduler.run(tasks, title, inspect)
 
 
-def starts(scheduler: Scheduler, plan: Plan, systems: Sequence[System]) -> list[Start]:
+def starts(
+    scheduler: Scheduler, plan: Plan, systems: Sequence[System], tables: Tables | None = None
+) -> list[Start]:
     """One for each system. What the data lacks is reported, and a leak is refused."""
     for difference in plan.differences:
         warn(f"{plan.protocol.name}: {difference}")
     found = [Start() for _ in systems]
-    places: dict[str, Array] = {}
+    tables = tables or Tables()
     for system, start in zip(systems, found, strict=True):
         for stage in (stage for stage in system.stages if stage.is_table):
-            if stage.key not in places:
-                places[stage.key] = stage.build().places(plan.images.samples)
-            start.sources[stage.name] = [table_task(stage, places[stage.key])]
-            start.notes += _lacking(plan, stage.name, places[stage.key])
+            task, notes = tables.look_up(stage, plan)
+            start.sources[stage.name] = [task]
+            start.notes += notes
 
     on_images = [system for system in systems if system.on_images]
     if on_images:
@@ -155,8 +157,3 @@ def _batches_for(plan: Plan, system: System) -> int:
     return (
         len(plan.images.batches) if system.is_fitted or pools or is_mixed else tested_batches(plan)
     )
-
-
-def _lacking(plan: Plan, name: str, places: Array) -> list[str]:
-    ids = sorted(plan.images.samples[row].id for row in np.flatnonzero(places < 0))
-    return [f"{name} lacks {len(ids):,} samples, which count as failed: {some(ids)}"] if ids else []

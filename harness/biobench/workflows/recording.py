@@ -24,6 +24,7 @@ from biobench.results.records import ComponentRecord, Metrics, Record
 from biobench.workflows.scoring import gathered, scored_trials
 
 _NEARLY_ALL = 0.95
+_INVERTED_AUC = 0.25
 
 
 class Recorder:
@@ -87,7 +88,10 @@ def new_record(
         f"it was trained on {name}, which shares people with this protocol's data"
         for name in record.overlapping_training
     ]
-    return record.model_copy(update={"notes": [*record.notes, *overlaps]})
+    pooled = record.metrics["all"]
+    is_inverted = pooled.auc < _INVERTED_AUC and not pooled.n_failed
+    inverted = ["genuine trials score lower than impostors; are the labels or the scores reversed?"]
+    return record.model_copy(update={"notes": [*record.notes, *overlaps, *inverted * is_inverted]})
 
 
 def seen_subjects(dataset: str, components: Sequence[ComponentRecord], trials: pd.DataFrame) -> int:
@@ -126,9 +130,13 @@ def component_record(stage: Stage) -> ComponentRecord:
         distribution=stage.entry.distribution,
         version=stage.entry.version,
         citation=component.citation,
-        trained_on=component.trained_on,
+        trained_on=_text(stage.arguments.get("trained_on")) or component.trained_on,
         **vars(stage.provenance),
     )
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else ""
 
 
 def _hardware() -> dict[str, Any]:

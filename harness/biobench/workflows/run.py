@@ -22,6 +22,7 @@ from biobench.protocols.data import DataPaths, Datasets
 from biobench.protocols.plan import Plan
 from biobench.results.rows import result_table
 from biobench.results.storing import Result, store
+from biobench.workflows.embedding_tables import Tables
 from biobench.workflows.preparing import Start, starts
 from biobench.workflows.recording import Recorder
 from biobench.workflows.request import Failure, resolve
@@ -124,7 +125,10 @@ def execute(
         _check_writable(out)
         if cluster:
             cluster.admit(request.work)
-        work = [(plan, own, starts(scheduler, plan, own)) for plan, own in request.work if own]
+        tables = Tables()
+        work = [
+            (plan, own, starts(scheduler, plan, own, tables)) for plan, own in request.work if own
+        ]
         outcome, recorder = Outcome([], request.failures), Recorder(scheduler, seed)
         for each in work:
             for done in _score(scheduler, recorder, out, *each):

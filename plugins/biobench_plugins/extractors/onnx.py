@@ -41,6 +41,7 @@ class Onnx:
     align: bool = True  # to ArcFace's five points; otherwise the crop is only resized
     output: int = 0  # which of the model's outputs is the vector
     flip: bool | None = None  # add the vector of the mirror image; by default, if it is aligned
+    trained_on: str | None = None  # its training data, for the leaderboard
 
     @property
     def view(self) -> View:

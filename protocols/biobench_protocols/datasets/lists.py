@@ -41,7 +41,9 @@ def from_bin(stem: str, path: Path, files: Sequence[Path], wanted: str) -> Trial
     if found is None and path.is_file():
         if path.stem.lower() in _KNOWN_BINS or stem.startswith("cfp"):
             raise MissingData(f"it needs {stem}.bin, and {path.name} is another list")
-        found = path
+        remark = f"{path.name} is taken to be {stem}.bin, which nothing in such a file can confirm"
+        own = read_trial_list(path)
+        return replace(own, remarks=[*own.remarks, remark])
     if found is None:
         raise MissingData(f"{path} holds neither {wanted} nor {stem}.bin")
     return read_trial_list(found)
@@ -62,7 +64,7 @@ def below(found: TrialList, folder: Path) -> TrialList:
     """The list with its paths starting from `folder`.
 
     A file may differ in letter case and image type. Only if no path leads anywhere are files found
-    by the ends of their paths, as when the list is from another machine or names no folders.
+    by the ends of their paths, as when the list names no folders.
     """
     samples = [each.samples[0] for each in found.sets]
     if samples[0].encoded is not None:

@@ -51,4 +51,5 @@ def _trials(path: Path, files: Sequence[Path], images: dict[str, list[Sample]]) 
 
 
 def _in_group(sample: Sample, group: str) -> Sample:
-    return replace(sample, id=f"{group}/{sample.id}", view=group)
+    first, *others = (f"{group}/{name}" for name in (sample.id, *sample.other_ids))
+    return replace(sample, id=first, view=group, other_ids=tuple(others))

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from biobench.components.configuring import configure
+from biobench.components.embeddings import SUFFIXES
 from biobench.components.grammar import parse_system
 from biobench.components.settings import declared_parameters
 from biobench.components.systems import System, label_of
@@ -134,6 +135,7 @@ def _installed(record: Record, protocol: Protocol) -> tuple[System, list[str]]:
         raise NotChecked(f"the system is not installed here: {error}") from None
     settings: dict[str, list[Any]] = {}
     free_text = []
+    tables = [e.distribution for e in entries if e.distribution.lower().endswith(SUFFIXES)]
     precisions = {component.name: component.precision for component in record.components}
     try:
         with redirect_stdout(sys.stderr):
@@ -146,7 +148,15 @@ def _installed(record: Record, protocol: Protocol) -> tuple[System, list[str]]:
                         value = precisions.get(entry.component.name, value)
                     if name in FROM_THE_RUN or value == default:
                         continue
-                    if isinstance(value, int | float) or _is_closed(parameter.annotation):
+                    is_only_shown = name == "trained_on" and entry.distribution in (
+                        "biobench",
+                        *tables,
+                    )
+                    if (
+                        isinstance(value, int | float)
+                        or _is_closed(parameter.annotation)
+                        or is_only_shown
+                    ):
                         settings[setting] = [value]
                     else:
                         free_text.append(setting)
