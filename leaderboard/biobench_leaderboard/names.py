@@ -12,6 +12,8 @@ _TITLES = {
     "min_dcf": "minDCF",
     "failure_rate": "Failure rate",
     "eer_without_failures": "EER without failures",
+    "fnmr_at_eer": "FNMR at EER",
+    "tar_at_eer": "TAR at EER",
     "threshold_at_eer": "Threshold at EER",
     **{name: name.upper() for name in ("fmr", "fnmr", "fpir", "fnir")},
 }

@@ -39,7 +39,11 @@ def evaluation(found: pd.DataFrame, points: OperatingPoints) -> list[Table]:
     rows, thresholds = [], []
     for row in found.to_dict("records"):
         source = {"Source": Cell(row["source"])}
-        names = [n for n in in_order(map(str, row)) if not n.startswith(("tar_", "threshold"))]
+        names = [
+            n
+            for n in in_order(map(str, row))
+            if not n.startswith(("tar_", "threshold", "fnmr_at_eer"))
+        ]
         cells = {
             title_of(name): _cell(row, name)
             for name in names
@@ -48,7 +52,7 @@ def evaluation(found: pd.DataFrame, points: OperatingPoints) -> list[Table]:
         for kind in ("genuine", "impostor", "failed"):
             cells[kind.title()] = Cell(f"{row[f'n_{kind}']:,}", value=row[f"n_{kind}"])
         rows.append(source | cells)
-        for point, own in points_in(points.fmr, row.__contains__).items() if points.fmr else ():
+        for point, own in points_in(points.fmr).items() if points.fmr else ():
             cells = {title: _cell(row, name) for title, name in own.items()}
             thresholds.append(source | {"At": Cell(point)} | cells)
     note = (

@@ -112,7 +112,7 @@ def ranking(board: Board) -> Table:
         f"Percent, with 95% intervals from resampling {resampled}. A system ranks below only those "
         f"whose {headline} is significantly better."
     ]
-    if board.protocol.has_folds:
+    if "eer_pooled" in board.entries[0].figures["all"]:
         notes[0] += " Accuracy, AUC and EER are means over the folds."
     if candidates := len(board.entries[0].assessment.cmc or ()):
         notes[0] += f" Rank 1 is among {candidates:,} candidates."
@@ -141,7 +141,7 @@ def conditions(board: Board) -> Table:
 def operating_points(board: Board) -> Table:
     """TAR is 1 − FNMR, so only the one that the protocol's own tables use is shown."""
     shown = (
-        "tar_at" if board.headline.startswith("tar") else "fnmr_at",
+        "tar_at_fmr" if board.headline.startswith("tar") else "fnmr_at_fmr",
         "fnir_at",
         "min_dcf",
         "eer_pooled",
@@ -164,7 +164,7 @@ def thresholds(board: Board) -> Table:
     targets, rows = board.entries[0].assessment.points.fmr, []
     for entry, place in zip(board.entries, board.places, strict=True) if targets else ():
         found = entry.figures["all"]
-        for point, own in points_in(targets, found.__contains__).items():
+        for point, own in points_in(targets).items():
             cells = {title: cell_of(name, found.get(name)) for title, name in own.items()}
             rows.append(
                 {"System": Cell(marked(entry, place), entry=entry), "At": Cell(point)} | cells
@@ -172,15 +172,13 @@ def thresholds(board: Board) -> Table:
     return Table("Thresholds", rows, [THRESHOLDS_NOTE])
 
 
-def points_in(targets: Sequence[float], has: Callable[[str], bool]) -> dict[str, dict[str, str]]:
+def points_in(targets: Sequence[float]) -> dict[str, dict[str, str]]:
     """For the EER and each target, the name of the figure in each column."""
-    eer = "eer_pooled" if has("eer_pooled") else "eer"
-    points = {"EER": {"FNMR": eer, "TAR": "", "Threshold": "threshold_at_eer"}}
-    for target in targets:
-        at = f"_at_fmr_{Decimal(str(target)):f}"
-        names = {"FNMR": f"fnmr{at}", "TAR": f"tar{at}", "Threshold": f"threshold{at}"}
-        points[f"{as_percent(target)} FMR"] = names
-    return points
+    endings = {"EER": "eer"} | {f"{as_percent(t)} FMR": f"fmr_{Decimal(str(t)):f}" for t in targets}
+    return {
+        point: {title: f"{title.lower()}_at_{ending}" for title in ("FNMR", "TAR", "Threshold")}
+        for point, ending in endings.items()
+    }
 
 
 def occlusion(board: Board) -> Table:

@@ -16,6 +16,7 @@ import biobench
 from biobench.protocols.data import Datasets
 from biobench.protocols.loading import load_protocol
 from biobench.protocols.plan import make_plan
+from biobench_leaderboard import report
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
 
@@ -197,3 +198,17 @@ def test_ijbas_real_split(shared, scratch):
     expected = (pooled.loc[first].to_numpy() * pooled.loc[second].to_numpy()).sum(axis=1)
     np.testing.assert_allclose(trials["score"], expected, atol=1e-5)
     assert (len(trials), trials["genuine"].sum()) == (11_787, 1_803)
+
+
+def test_a_bin_whose_tenths_lack_a_kind_has_the_usual_accuracy(scratch):
+    random, genuine = np.random.default_rng(0), np.arange(1800) // 300 % 2 == 0
+    Path("a.bin").write_bytes(pickle.dumps(([b"%d" % n for n in range(3600)], genuine.tolist())))
+    vectors = random.normal(size=(1800, 2, 32)) + genuine[:, None, None] * random.normal(
+        size=(1800, 1, 32)
+    )
+    np.savez("e.npz", ids=range(3600), embeddings=vectors.reshape(3600, 32))
+    (row,) = biobench.run("a.bin", "e.npz", jobs=0).to_dict("records")
+    scores = biobench.load_result(row["folder"]).trials()["score"].to_numpy()
+    assert row["accuracy"] == pytest.approx(ten_fold_accuracy(scores, genuine), abs=0.005)
+    assert row["eer"] == biobench.Scores(scores[genuine], scores[~genuine]).eer()
+    assert report()["accuracy_low"][0] < row["accuracy"] < report()["accuracy_high"][0]

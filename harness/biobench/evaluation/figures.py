@@ -38,7 +38,7 @@ def all_figures(
     for name, columns, _, figures in by_condition(trials, protocol, points, Weights(len(trials))):
         metrics = _plain(figures.values) | {"min_dcf_prior": points.prior}
         if folds := [_plain(fold) for fold in figures.folds]:
-            for key in _MEANS_OVER_FOLDS:
+            for key in filter(folds[0].__contains__, _MEANS_OVER_FOLDS):
                 own = [fold[key] for fold in folds]
                 metrics[f"{key}_std"] = float(np.std(own, ddof=1)) if len(own) > 1 else None
             metrics["folds"] = folds
@@ -72,7 +72,7 @@ def _figures(columns: Columns, weights: Weights, points: OperatingPoints, headli
     curve = Curve.of(score, genuine, weights)
     targets = points.targets(curve.impostor.count, headline)
     eer, threshold = curve.at_eer()
-    values: Values = {"auc": curve.auc(), "eer": eer, "threshold_at_eer": threshold}
+    values: Values = {"auc": curve.auc(), "eer": eer} | _at_threshold(curve, threshold, "eer")
     values |= _at_targets(curve, targets) | {"min_dcf": curve.min_dcf(points.prior)}
     del curve  # of a large protocol, it is as large as the scores
 
@@ -84,11 +84,12 @@ def _figures(columns: Columns, weights: Weights, points: OperatingPoints, headli
             scored = Curve.of(score[~failed], genuine[~failed], weights[~failed])
             values["eer_without_failures"] = scored.at_eer()[0]
 
-    folds = [_fold(*own, targets) for own in _parts(columns, weights, "fold") if "fold" in columns]
+    folds = _folds(columns, weights, targets) if "fold" in columns else []
     if folds:
         means = _means(folds)
-        values |= {"auc_pooled": values["auc"], "eer_pooled": eer}
-        values |= {name: means.pop(name) for name in _MEANS_OVER_FOLDS}
+        if "eer" in means:
+            values |= {"auc_pooled": values["auc"], "eer_pooled": eer}
+        values |= {name: means.pop(name) for name in _MEANS_OVER_FOLDS if name in means}
         if headline.endswith("_mean"):
             values |= {f"{name}_mean": mean for name, mean in means.items()}
 
@@ -104,22 +105,30 @@ def _at_targets(curve: Curve, targets: Sequence[float]) -> Values:
     values: Values = {}
     for target in targets:
         threshold = curve.threshold_at_fmr(target) if curve.reaches(target) else None
-        fnmr = None if threshold is None else curve.rates(threshold)[1]
-        values[f"fnmr_at_fmr_{written(target)}"] = fnmr
-        values[f"tar_at_fmr_{written(target)}"] = None if fnmr is None else 1 - fnmr
-        values[f"threshold_at_fmr_{written(target)}"] = threshold
+        values |= _at_threshold(curve, threshold, f"fmr_{written(target)}")
     return values
 
 
-def _fold(columns: Columns, weights: Weights, targets: Sequence[float]) -> Values:
-    curve = Curve.of(columns["score"], columns["genuine"], weights)
-    is_right = (columns["score"] >= columns["threshold"]) == columns["genuine"]
-    rates = {k: v for k, v in _at_targets(curve, targets).items() if not k.startswith("threshold")}
-    return {
-        "accuracy": weights.share(is_right),
-        "auc": curve.auc(),
-        "eer": curve.at_eer()[0],
-    } | rates
+def _at_threshold(curve: Curve, threshold: Array | None, point: str) -> Values:
+    fnmr = None if threshold is None else curve.rates(threshold)[1]
+    tar = None if fnmr is None else 1 - fnmr
+    return {f"fnmr_at_{point}": fnmr, f"tar_at_{point}": tar, f"threshold_at_{point}": threshold}
+
+
+def _folds(columns: Columns, weights: Weights, targets: Sequence[float]) -> list[Values]:
+    """If one has only one kind of trial, as a tenth of a .bin may, all have just an accuracy."""
+    parts, folds = list(_parts(columns, weights, "fold")), []
+    have_curves = all(0 < own["genuine"].mean() < 1 for own, _ in parts)
+    for own, own_weights in parts:
+        is_right = (own["score"] >= own["threshold"]) == own["genuine"]
+        values: Values = {"accuracy": own_weights.share(is_right)}
+        if have_curves:
+            curve = Curve.of(own["score"], own["genuine"], own_weights)
+            values |= {"auc": curve.auc(), "eer": curve.at_eer()[0]}
+            rates = _at_targets(curve, targets).items()
+            values |= {name: rate for name, rate in rates if not name.startswith("threshold")}
+        folds.append(values)
+    return folds
 
 
 def _ranks(columns: Columns, weights: Weights) -> tuple[Values, Array]:

@@ -72,10 +72,9 @@ def read_trial_list(path: Path, folds: int | None = None) -> TrialList:
 def _from_bin(path: Path, folds: int | None) -> TrialList:
     samples, pairs, genuine = read_bin(path)
     numbers = _consecutive(len(pairs), folds or _BIN_FOLDS)
-    shares = np.bincount(numbers, genuine)[1:] / np.bincount(numbers)[1:]
-    if folds or (len(pairs) >= _BIN_FOLDS and ((shares > 0) & (shares < 1)).all()):
+    if folds or min(len(set(numbers[kind])) for kind in (genuine, ~genuine)) > 1:
         return _listed(samples, pairs, genuine, numbers, [])
-    remark = "some tenth of it lacks genuine or impostor pairs, so it has no folds and no accuracy"
+    remark = "one tenth of it holds all pairs of one kind, so it has no folds and no accuracy"
     return _listed(samples, pairs, genuine, None, [remark])
 
 

@@ -60,8 +60,12 @@ def lacking_trials(trials: pd.DataFrame, record: ProtocolRecord) -> str | None:
     parts = {"it": genuine}
     for name, views in record.conditions.items():
         parts[f"condition {name}"] = genuine[trials["view"].isin(views)]
-    for column in filter(trials.__contains__, ("fold", "gallery")):
-        parts |= {f"{column} {n}": genuine[trials[column] == n] for n in trials[column].unique()}
+    for number in trials["gallery"].unique() if "gallery" in trials else ():
+        parts[f"gallery {number}"] = genuine[trials["gallery"] == number]
+    folds = trials["fold"].to_numpy() if "fold" in trials else np.empty(0)
+    for fold in pd.unique(folds):
+        dev = (folds != fold) & np.isin(folds, record.dev_folds.get(fold, folds))
+        parts[f"what chooses the threshold of fold {fold}"] = genuine[dev]
     for name, own in parts.items():
         if own.all() or not own.any():
             return f"{name} has no {'impostor' if own.any() else 'genuine'} trials"

@@ -121,7 +121,7 @@ def _brief(text: str) -> str:
 def _command(entry: Entry) -> str:
     record = entry.result.record
     words = [record.protocol.name]
-    if record.protocol.dataset != "synthetic":
+    if record.protocol.dataset not in ("synthetic", "files"):
         words += ["--data", f"{record.protocol.dataset}=PATH"]
     system = record.system
     for component in record.components:
