@@ -63,7 +63,7 @@ def lacking_trials(trials: pd.DataFrame, record: ProtocolRecord) -> str | None:
     for number in trials["gallery"].unique() if "gallery" in trials else ():
         parts[f"gallery {number}"] = genuine[trials["gallery"] == number]
     folds = trials["fold"].to_numpy() if "fold" in trials else np.empty(0)
-    for fold in pd.unique(folds):
+    for fold in map(int, pd.unique(folds)):
         dev = (folds != fold) & np.isin(folds, record.dev_folds.get(fold, folds))
         parts[f"what chooses the threshold of fold {fold}"] = genuine[dev]
     for name, own in parts.items():

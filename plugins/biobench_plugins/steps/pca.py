@@ -1,4 +1,8 @@
-"""Principal components in float32, by subspace iteration where an exact answer would be slow."""
+"""Principal components in float32, by subspace iteration where an exact answer would be slow.
+
+scikit-learn's exact solver is many times slower, and its randomised one is rough enough in the last
+axes to move the scores of a learner that follows.
+"""
 
 from dataclasses import dataclass
 
