@@ -8,7 +8,7 @@ demo: .venv/installed
 	@$(BIN)/biobench report results/demo --html results/site
 
 test: .venv/installed .venv-contrib/installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -46,7 +46,13 @@ LEARNER = "class Mine:\n def fit(self, X, y):\n  {}\n def transform(self, X):\n 
 CLASSIFIER = "class Mine:\n def decision_function(self, X):\n  return {}"
 
 
+@pytest.mark.parametrize("name", ["mobilefacenet", "yunet", "yunet-160"])
+def test_the_built_ins_that_download_their_weights_pass(shared, name):
+    assert set(biobench.check_plugin(name)["status"]) == {"passed"}
+
+
 @pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.filterwarnings("ignore:PCA keeps fewer")
 def test_every_built_in_passes(name):
     table = biobench.check_plugin(name)
     assert set(table["status"]) == {"passed"}, table.to_string()

@@ -17,18 +17,16 @@ from biobench.components.grammar import parse_system
 from biobench.components.naming import named, titled, using
 from biobench.components.registry import KINDS, METHOD_KINDS, Registered, registry
 from biobench.components.settings import as_sweeps, check_settings
-from biobench.core.contracts import Array, Face
+from biobench.core.contracts import Array
 from biobench.core.errors import ComponentError, InputError, describe, some
 from biobench.core.parameters import parameters_of
 from biobench.execution.workers import DIED, Processes
 from biobench.faces.geometry import moved
-from biobench.faces.images import read_image
-from biobench.faces.locating import given_landmarks
 from biobench.protocols.data import DataPaths, Datasets
 from biobench.protocols.loading import load
 from biobench.protocols.reported import reported_tables
 from biobench.protocols.schema import Suite
-from biobench.workflows.authoring.exercises import Exercise, sample_photos
+from biobench.workflows.authoring.exercises import Exercise, portrait
 
 _TOLERANCE = 1e-3  # of the output's range, since sums round by the size of their batch
 _METHOD_OF = {"detector": "detect", "cropper": "crop", "engine": "design"}
@@ -227,13 +225,12 @@ class _OfDefinition:
             raise ConformanceError("it finds fewer than two subjects")
 
     def detections(self) -> None:
-        for found in self._entry.load()().detect(read_image(sample_photos()[0].path)):
+        for found in self._entry.load()().detect(portrait().image):
             if (np.shape(found.box), np.shape(found.landmarks)) != ((4,), (5, 2)):
                 raise ConformanceError("a detection is a box of 4 numbers and (5, 2) landmarks")
 
     def crops(self) -> None:
-        sample = sample_photos()[0]
-        photo = Face(read_image(sample.path), given_landmarks(sample))
+        photo = portrait()
         crop = self._entry.load()().crop(photo)
         if crop.face.image.dtype != np.uint8 or crop.face.image.shape[2:] != (3,):
             raise ConformanceError("a crop is uint8 pixels of shape (height, width, 3)")

@@ -9,7 +9,6 @@ import numpy as np
 
 from biobench.components.systems import Stage
 from biobench.core.contracts import Array, Face, View
-from biobench.core.datasets import Sample
 from biobench.core.digests import digest
 from biobench.faces.cutting import Cutter
 from biobench.faces.views import derive
@@ -87,18 +86,20 @@ class Exercise:
         return output
 
 
-def sample_photos() -> list[Sample]:
-    """Generated portraits with their landmarks."""
-    samples = [
-        s for s in Datasets(None).read("synthetic").samples if s.view in ("front", "smiling")
-    ]
-    return samples[:ITEMS]
+def portrait() -> Face:
+    """A real photo, as a detector need not find a generated face: NASA's of Eileen Collins."""
+    from skimage import data
+
+    landmarks = [(204, 101), (246, 103), (224, 126), (203, 143), (243, 145)]
+    return Face(data.astronaut(), np.array(landmarks, float))
 
 
 @cache
 def _faces(alignment: View | None) -> list[Face]:
-    cutter = Cutter.of(load_protocol("synthetic-gallery").faces)
-    return [cutter.cut(sample, alignment).face for sample in sample_photos()]
+    protocol = load_protocol("synthetic-gallery")
+    samples = [s for s in Datasets(None).of(protocol).samples if s.view in ("front", "smiling")]
+    cutter = Cutter.of(protocol.faces)
+    return [cutter.cut(sample, alignment).face for sample in samples[:ITEMS]]
 
 
 def _features() -> tuple[list[Array], Array, Array]:
