@@ -161,6 +161,10 @@ def test_a_box_beside_the_embeddings_is_never_scored(run):
     pd.DataFrame(VECTORS).add_prefix("e").assign(id=IDS, **box).to_parquet("e.parquet")
     with pytest.raises(biobench.RunError, match="could be e… or x… or y…"):
         run("e.parquet")
+    for other in ({"x1": 1.0, "x2": 2.0}, {"box": [[1.0, 2.0]] * 80}):
+        pd.DataFrame({"id": IDS, "emb": map(str, VECTORS), **other}).to_parquet("e.parquet")
+        with pytest.raises(biobench.RunError, match="has other columns than the ids"):
+            run("e.parquet")
 
 
 def test_another_folders_ids_are_not_taken_for_these(run):

@@ -138,6 +138,12 @@ class EmbeddingTable:
                 f"{self.path}: the embeddings could be {' or '.join(choices) or 'no column'}; "
                 "save them as a column 'embedding' of lists"
             )
+        own = numbered.get(choices[0], choices)
+        if not named and len(own) + 1 < table.num_columns:  # they may be a box, or landmarks
+            raise InputError(
+                f"{self.path} has other columns than the ids and {choices[0]}; drop them, or save "
+                "the embeddings as a column 'embedding' of lists"
+            )
         if choices[0] in numbered:
             return np.column_stack([table[name].to_numpy() for name in numbered[choices[0]]])
         return np.stack(table[choices[0]].to_numpy())
