@@ -1,10 +1,9 @@
-import os
 import shutil
-from pathlib import Path
 
 import pytest
 
 import biobench
+from biobench.protocols.data import Datasets
 
 PROTOCOL = """
 extends = "synthetic-gallery"
@@ -24,7 +23,8 @@ def _results(tmp_path_factory):
         settings={"dmml.k": [1, 5, 9], "tplbp.pca": 1},
         **options,
     )
-    (source,) = Path(os.environ["BIOBENCH_DATA"]).glob("synthetic-*/manifest.csv")
+    generated = Datasets(None).read("synthetic").samples[0].path.parent
+    source = shutil.copytree(generated, folder / "data") / "manifest.csv"
     head, *rows = source.read_text().splitlines()
     rows = [f"{row},{'AB'[int(row[2]) % 2]},{26 + int(row[2])}" for row in rows if row[0] == "g"]
     (listed := source.with_name("groups.txt")).write_text("\n".join([f"{head},side,age", *rows]))
