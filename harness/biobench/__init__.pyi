@@ -39,6 +39,7 @@ from .core.errors import MissingData as MissingData
 from .core.errors import printable as printable
 from .core.errors import unknown as unknown
 from .core.errors import warn as warn
+from .core.errors import writing as writing
 from .core.folders import models_folder as models_folder
 from .core.hooks import Component as Component
 from .core.hooks import Kind as Kind
@@ -48,6 +49,7 @@ from .core.names import name_order as name_order
 from .core.parameters import check_parameters as check_parameters
 from .core.text import read_text as read_text
 from .core.vectors import unit_length as unit_length
+from .evaluation.estimates import FEWEST_SUBJECTS as FEWEST_SUBJECTS
 from .evaluation.estimates import Estimate as Estimate
 from .evaluation.estimates import estimate_figures as estimate_figures
 from .evaluation.figures import all_figures as all_figures
@@ -83,6 +85,7 @@ from .results.rows import result_table as result_table
 from .results.storing import Result as Result
 from .results.storing import load_result as load_result
 from .results.storing import load_results as load_results
+from .results.verifications import Verifications as Verifications
 from .workflows.authoring.conformance import ConformanceError as ConformanceError
 from .workflows.authoring.conformance import check_plugin as check_plugin
 from .workflows.authoring.conformance import plugin_checks as plugin_checks

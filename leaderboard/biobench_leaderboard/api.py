@@ -15,23 +15,31 @@ from biobench_leaderboard.names import in_order
 
 Folder = str | Path
 _USUAL_FOLDERS = (Path("results"), Path("leaderboard/results"))
+_USUAL_RECORD = Path("leaderboard/verified.json")
 Rates = str | float | Iterable[float] | None
 
 
-def report(*folders: Folder, fmr: Rates = None, prior: float = 0.01) -> pd.DataFrame:
+def report(
+    *folders: Folder, fmr: Rates = None, prior: float = 0.01, verified: Folder | None = None
+) -> pd.DataFrame:
     """The stored results, a row per system and condition, in the leaderboard's order.
 
     Each figure has its interval in `NAME_low` and `NAME_high`. Rows are comparable only where they
-    have the same number in `board`.
+    have the same number in `board`. `verified` is the file of `biobench verify --record`.
     """
-    return as_table(stored_boards(folders, OperatingPoints.of(fmr, prior)))
+    return as_table(stored_boards(folders, OperatingPoints.of(fmr, prior), verified))
 
 
-def site(out: Folder, *folders: Folder, faces_from: Mapping[str, Folder] | None = None) -> Path:
+def site(
+    out: Folder,
+    *folders: Folder,
+    faces_from: Mapping[str, Folder] | None = None,
+    verified: Folder | None = None,
+) -> Path:
     """Write the static site, and return its front page. With `faces_from`, errors show faces."""
     from biobench_leaderboard.website import write_site
 
-    return write_site(stored_boards(folders), Path(out), faces_from)
+    return write_site(stored_boards(folders, verified=verified), Path(out), faces_from)
 
 
 def compare(
@@ -96,10 +104,13 @@ def evaluate(
     return pd.DataFrame(rows)
 
 
-def stored_boards(folders: Sequence[Folder], points: OperatingPoints | None = None) -> list[Board]:
-    found = boards(
-        biobench.load_results(folders or [f for f in _USUAL_FOLDERS if f.is_dir()]), points
-    )
+def stored_boards(
+    folders: Sequence[Folder], points: OperatingPoints | None = None, verified: Folder | None = None
+) -> list[Board]:
+    results = biobench.load_results(folders or [f for f in _USUAL_FOLDERS if f.is_dir()])
+    if verified is None and _USUAL_RECORD.is_file():
+        verified = _USUAL_RECORD
+    found = boards(results, points, biobench.Verifications.read(verified) if verified else None)
     if not found:
         where = " or ".join(map(str, folders or _USUAL_FOLDERS))
         raise InputError(f"no results in {where}; `biobench run demo` makes some")
@@ -121,6 +132,8 @@ def as_table(found: Sequence[Board]) -> pd.DataFrame:
                     "label": entry.label,
                     "training_data": entry.training_data,
                     "shares_people": bool(record.overlapping_training),
+                    "checked": entry.checked or "no",
+                    "copy_of": entry.copy_of and entry.copy_of.label,
                     "min_dcf_prior": entry.assessment.points.prior,
                 }
                 for name, each in figures.items():

@@ -4,7 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from biobench import InputError, OperatingPoints, ProtocolRecord, Result, places, warn
+from biobench import (
+    InputError,
+    OperatingPoints,
+    ProtocolRecord,
+    Result,
+    Verifications,
+    places,
+    warn,
+)
+from biobench_leaderboard.copies import mark_copies
 from biobench_leaderboard.entries import Entry, make_entry
 from biobench_leaderboard.names import is_higher_better
 
@@ -12,7 +21,7 @@ from biobench_leaderboard.names import is_higher_better
 @dataclass(frozen=True)
 class Board:
     entries: list[Entry]  # the best first
-    places: list[int | None]  # None for one that was trained on test subjects
+    places: list[int | None]  # None for one that was trained on test subjects, or failed `verify`
     headline: str
 
     @property
@@ -40,11 +49,20 @@ class Board:
         )
 
 
-def boards(results: Iterable[Result], points: OperatingPoints | None = None) -> list[Board]:
+def boards(
+    results: Iterable[Result],
+    points: OperatingPoints | None = None,
+    verified: Verifications | None = None,
+) -> list[Board]:
     """One for each protocol version, set of images, trial list and preparation."""
     groups: dict[object, dict[object, Entry]] = defaultdict(dict)
     unmasked: dict[str, Entry] = {}
-    for result in sorted(results, key=_is_masked):
+
+    def precedence(result: Result) -> tuple[bool, bool]:
+        """Of two copies the first is kept, and a submitted one must not displace a rerun one."""
+        return _is_masked(result), not verified or verified.extent(result.folder) != "rerun"
+
+    for result in sorted(results, key=precedence):
         try:
             entry = make_entry(
                 result, points, unmasked.get(_twin_key(result)) if _is_masked(result) else None
@@ -52,6 +70,7 @@ def boards(results: Iterable[Result], points: OperatingPoints | None = None) -> 
         except InputError as error:
             warn(str(error))
             continue
+        entry.checked = verified.extent(result.folder) if verified else None
         if not _is_masked(result):
             unmasked[_twin_key(result)] = entry
         # A submitted copy of a result is not a second system.
@@ -74,6 +93,7 @@ def _board(entries: list[Entry]) -> Board:
         value = entry.figures["all"][headline].value
         return _is_unranked(entry), -value if is_higher_better(headline) else value, entry.label
 
+    mark_copies(entries)
     entries = sorted(entries, key=merit)
     ranked = [entry.figures["all"][headline] for entry in entries if not _is_unranked(entry)]
     given = places(ranked, higher_is_better=is_higher_better(headline))
@@ -81,7 +101,7 @@ def _board(entries: list[Entry]) -> Board:
 
 
 def _is_unranked(entry: Entry) -> bool:
-    return entry.result.record.trained_on_test_subjects > 0
+    return entry.result.record.trained_on_test_subjects > 0 or entry.checked == "FAILED"
 
 
 def _is_masked(result: Result) -> bool:

@@ -30,6 +30,12 @@ _plots = click.option("--plots", type=Path, metavar="DIR", help="Write plots as 
 @click.option("--faces", is_flag=True, help="Show the errors' faces on the site. Needs --data.")
 @click.option("--data", multiple=True, metavar="NAME=PATH", help="Where a dataset is.")
 @click.option("--format", "form", type=click.Choice(["markdown", "latex", "csv", "json"]))
+@click.option(
+    "--verified",
+    type=Path,
+    metavar="FILE",
+    help="What `verify --record` wrote.  [default: leaderboard/verified.json, if it is there]",
+)
 @_fmr
 @_prior
 @_plots
@@ -39,6 +45,7 @@ def report(
     faces: bool,
     data: tuple[str, ...],
     form: str | None,
+    verified: Path | None,
     fmr: str | None,
     prior: float,
     plots: Path | None,
@@ -52,7 +59,7 @@ def report(
     if faces and not html:
         raise InputError("--faces is for the site; give --html DIR too")
     paths = biobench.parse_data(data)
-    boards = api.stored_boards(folders, biobench.OperatingPoints.of(fmr, prior))
+    boards = api.stored_boards(folders, biobench.OperatingPoints.of(fmr, prior), verified)
     if form == "json":
         _print_json(api.as_table(boards))
     elif form == "csv":

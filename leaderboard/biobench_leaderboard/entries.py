@@ -11,6 +11,7 @@ from biobench import Array, Assessment, Estimate, OperatingPoints, Result, Score
 
 _CURVE_POINTS = 150
 _WORST_SHOWN = 4
+_SAMPLED_TRIALS = 4096
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,11 @@ class Entry:
     assessment: Assessment
     curves: Curves
     worst: pd.DataFrame  # the most confident errors
+    sampled_ranks: Array  # of the scores of some trials, which are the same for a whole board
     fold_accuracies: list[float] = field(default_factory=list)
     clean: "Entry | None" = None  # the same system on the same trials without masks
+    checked: str | None = None  # how far, if a record of `verify` is at hand
+    copy_of: "Entry | None" = None  # another row with the same scores
 
     @property
     def figures(self) -> dict[str, dict[str, Estimate]]:
@@ -75,12 +79,19 @@ def make_entry(
         assessment=found,
         curves=Curves.of(trials, found.cmc),
         worst=_worst(trials, found.threshold),
+        sampled_ranks=_sampled_ranks(trials),
         clean=clean,
     )
     if "fold" in trials:
         right = (trials["score"] >= trials["threshold"]) == trials["genuine"]
         entry.fold_accuracies = right.astype(float).groupby(trials["fold"]).mean().tolist()
     return entry
+
+
+def _sampled_ranks(trials: pd.DataFrame) -> Array:
+    count = min(len(trials), _SAMPLED_TRIALS)
+    chosen = np.random.default_rng(0).choice(len(trials), count, replace=False)
+    return trials["score"].iloc[chosen].rank(na_option="top").to_numpy(np.float32)
 
 
 def _thresholds_near(marks: Array, score: Array, genuine: Array) -> Array:

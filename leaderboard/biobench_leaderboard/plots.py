@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from scipy.special import ndtri
 
-from biobench import printable
+from biobench import printable, writing
 from biobench_leaderboard.boards import Board
 from biobench_leaderboard.entries import Curves, Entry
 from biobench_leaderboard.names import file_name, title_of
@@ -60,7 +60,7 @@ class Plot:
     def save(self, folder: Path, prefix: str) -> list[Path]:
         folder.mkdir(parents=True, exist_ok=True)
         paths = [folder / f"{prefix}-{file_name(self.title)}.{kind}" for kind in ("pdf", "svg")]
-        with matplotlib.rc_context(_STYLE):
+        with matplotlib.rc_context(_STYLE), writing(folder):
             for path in paths:
                 self.figure.savefig(path)
         return paths

@@ -6,9 +6,17 @@ from typing import Any
 
 import pandas as pd
 
-from biobench import Difference, OperatingPoints
+from biobench import FEWEST_SUBJECTS, Difference, OperatingPoints
 from biobench_leaderboard.names import as_percent, in_order, title_of
-from biobench_leaderboard.tables import THRESHOLDS_NOTE, Cell, Table, percent, plain_cell, points_in
+from biobench_leaderboard.tables import (
+    THRESHOLDS_NOTE,
+    TOO_FEW_NOTE,
+    Cell,
+    Table,
+    percent,
+    plain_cell,
+    points_in,
+)
 
 
 def comparison(found: pd.DataFrame, first: str, second: str) -> Table:
@@ -24,7 +32,7 @@ def comparison(found: pd.DataFrame, first: str, second: str) -> Table:
                     "First": percent(row["first"], digits),
                     "Second": percent(row["second"], digits),
                     "Difference": percent(change, digits),
-                    "p": Cell(p_value, value=change.p_value),
+                    "p": Cell("–" if math.isnan(change.p_value) else p_value, value=change.p_value),
                 }
             )
     prior = as_percent(found.attrs["prior"])
@@ -32,7 +40,11 @@ def comparison(found: pd.DataFrame, first: str, second: str) -> Table:
         "Percent, with paired 95% intervals. Each p-value stands alone, uncorrected for the "
         f"others. minDCF is times 100, and assumes {prior} genuine trials."
     )
-    return Table(f"First: {first}. Second: {second}.", rows, [note])
+    return Table(
+        f"First: {first}. Second: {second}.",
+        rows,
+        [note] + [TOO_FEW_NOTE] * bool(found["low"].isna().any()),
+    )
 
 
 def evaluation(found: pd.DataFrame, points: OperatingPoints) -> list[Table]:
@@ -56,8 +68,9 @@ def evaluation(found: pd.DataFrame, points: OperatingPoints) -> list[Table]:
             cells = {title: _cell(row, name) for title, name in own.items()}
             thresholds.append(source | {"At": Cell(point)} | cells)
     note = (
-        "Rates are in percent, with 95% intervals where the file names its subjects. minDCF is no "
-        f"percentage, and assumes that {as_percent(points.prior)} of trials are genuine."
+        f"Rates are in percent, with 95% intervals where the file names at least {FEWEST_SUBJECTS} "
+        f"subjects. minDCF is no percentage, and assumes that {as_percent(points.prior)} of trials "
+        "are genuine."
     )
     return [Table("Scores", rows, [note]), Table("Thresholds", thresholds, [THRESHOLDS_NOTE])]
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from biobench import Difference, Estimate, difference
+from biobench import FEWEST_SUBJECTS, Difference, Estimate, difference
 from biobench_leaderboard.boards import Board
 from biobench_leaderboard.entries import Entry
 from biobench_leaderboard.names import as_percent, in_order, title_of
@@ -15,6 +15,13 @@ THRESHOLDS_NOTE = (
     "Of all trials pooled. A trial at the threshold is accepted. A dash marks a target that "
     "too few impostor trials cannot reach."
 )
+TOO_FEW_NOTE = f"With fewer than {FEWEST_SUBJECTS} subjects, no interval or test can be trusted."
+CHECKED = {
+    "rerun": "a random sample of its trials scored the same again",
+    "not rerun": "its figures follow from its scores, which are taken on trust",
+    "no": "nothing of it was checked",
+    "FAILED": "it contradicts its own scores, its system or its protocol",
+}
 _FINE_TRIALS = 5000  # from which a second decimal means something
 _MAIN = (
     "accuracy",
@@ -61,13 +68,13 @@ def percent(figure: Estimate | Difference | float | None, digits: int = 1) -> Ce
             f"{100 * v:+.{digits}f}".replace("-", "−")
             for v in (figure.value, figure.low, figure.high)
         )
-        return Cell(value, f"{low} to {high}", figure.value)
+        return Cell(value, "" if math.isnan(figure.low) else f"{low} to {high}", figure.value)
     if isinstance(figure, Estimate):
         digits = 2 if figure.trials >= _FINE_TRIALS else digits
         value, low, high = (
             f"{100 * v:.{digits}f}" for v in (figure.value, figure.low, figure.high)
         )
-        return Cell(value, f"{low}–{high}", figure.value)
+        return Cell(value, f"{low}–{high}" if figure.has_interval else "", figure.value)
     return Cell(f"{100 * figure:.{digits}f}", value=figure)
 
 
@@ -95,7 +102,7 @@ def ranking(board: Board) -> Table:
             cells["Fold SD"] = percent(
                 spread, 2 if pooled["accuracy"].trials >= _FINE_TRIALS else 1
             )
-        return cells
+        return cells | ({"Checked": Cell(entry.checked)} if entry.checked else {})
 
     rows = [
         {"Place": Cell(str(place or "*"), value=place or len(board.places) + 1)} | row
@@ -112,12 +119,13 @@ def ranking(board: Board) -> Table:
         f"Percent, with 95% intervals from resampling {resampled}. A system ranks below only those "
         f"whose {headline} is significantly better."
     ]
+    if not board.entries[0].figures["all"][board.headline].has_interval:
+        notes = [f"Percent. {TOO_FEW_NOTE} So no system ranks below another."]
     if "eer_pooled" in board.entries[0].figures["all"]:
         notes[0] += " Accuracy, AUC and EER are means over the folds."
     if candidates := len(board.entries[0].assessment.cmc or ()):
         notes[0] += f" Rank 1 is among {candidates:,} candidates."
-    if None in board.places:
-        notes.append("* Trained on some of the test subjects, and so outside the ranking.")
+    notes += trust_notes(board.entries)
     overlaps = [
         name for entry in board.entries for name in entry.result.record.overlapping_training
     ]
@@ -127,6 +135,21 @@ def ranking(board: Board) -> Table:
     if unknown := [entry.label for entry in board.entries if "unknown" in entry.training_data]:
         notes.append(f"Training data unknown: {', '.join(unknown)}.")
     return Table("Ranking", rows, [*notes, *filter(None, [board.protocol.caveat])])
+
+
+def trust_notes(entries: Sequence[Entry]) -> list[str]:
+    notes = []
+    if any(entry.result.record.trained_on_test_subjects for entry in entries):
+        notes.append("* Trained on some of the test subjects, and so outside the ranking.")
+    if any(entry.checked == "FAILED" for entry in entries):
+        notes.append("* Failed a check, and so outside the ranking.")
+    notes += [
+        f"‡ {e.label} has the same scores as {e.copy_of.label}." for e in entries if e.copy_of
+    ]
+    extents = {entry.checked for entry in entries}
+    if meanings := [f'"{name}": {text}' for name, text in CHECKED.items() if name in extents]:
+        notes.append(f"Checked by the maintainers, {'; '.join(meanings)}.")
+    return notes
 
 
 def conditions(board: Board) -> Table:
@@ -228,7 +251,8 @@ def groups(entry: Entry) -> Table:
     found = entry.assessment
     note = (
         f"All at one threshold, {found.threshold:.4g}, which keeps the overall FMR within "
-        f"{found.fmr_target:.0%}. FMR is among members of the group. Small groups say little."
+        f"{found.fmr_target:.0%}. FMR is among members of the group. Small groups say little, "
+        f"and one of fewer than {FEWEST_SUBJECTS} subjects has no interval."
     )
     return Table("Errors by group", rows, [note])
 
@@ -254,9 +278,8 @@ def _by_system(board: Board, cells: Callable[[Entry], dict[str, Cell]]) -> list[
 
 def marked(entry: Entry, place: int | None) -> str:
     """Its label, with the marks that the ranking's notes explain."""
-    return (
-        entry.label + " *" * (place is None) + " †" * bool(entry.result.record.overlapping_training)
-    )
+    marks = {"*": place is None, "†": entry.result.record.overlapping_training, "‡": entry.copy_of}
+    return " ".join([entry.label, *(mark for mark, applies in marks.items() if applies)])
 
 
 def _amount(value: float) -> Cell:

@@ -1,4 +1,3 @@
-import contextlib
 import subprocess
 import sys
 
@@ -103,12 +102,34 @@ def test_a_bad_protocol_file_gets_one_line(cli, fam, scratch, content, message):
 WORDS = ["sift", "HOG", "dmml", "svm", "orb", "fusion", "sklearn.", "PCA", "Pipeline", ".py", ":"]
 
 
-@settings(max_examples=400)
-@given(st.lists(st.sampled_from([*WORDS, *"+++,, ~\0"]) | st.text(max_size=400), max_size=7))
-def test_any_system_name_parses_or_is_refused(words):
-    with contextlib.suppress(InputError):
-        kinds = [entry.component.kind for entry in parse_system(named("".join(words)), "svm")]
-        assert kinds == ["matcher"] or (kinds[0], kinds[-1]) == ("extractor", "classifier")
+def test_any_system_name_parses_or_is_refused():
+    outcomes = set()
+
+    @settings(max_examples=400)
+    @given(st.lists(st.sampled_from([*WORDS, *"+++,, ~\0"]) | st.text(max_size=400), max_size=7))
+    def parse(words):
+        try:
+            entries = parse_system(named("".join(words)), "svm")
+        except InputError:
+            outcomes.add("refused")
+        else:
+            kinds = [entry.component.kind for entry in entries]
+            outcomes.add("matcher" if kinds == ["matcher"] else (kinds[0], kinds[-1]))
+
+    parse()
+    assert outcomes == {"refused", "matcher", ("extractor", "classifier")}
+
+
+@given(
+    st.lists(st.sampled_from(["sift", "hog", "lbp"]), min_size=1, unique=True),
+    st.lists(st.sampled_from(["pca", "dmml", "wccn"]), unique=True),
+    st.sampled_from([[], ["knn"]]),
+    st.sampled_from([str, str.upper, lambda name: f" {name} "]),
+)
+def test_every_name_of_the_grammar_parses(extractors, between, classifier, spelt):
+    text = "+".join([",".join(map(spelt, extractors)), *map(spelt, between + classifier)])
+    found = [entry.component.name for entry in parse_system(named(text), "svm")]
+    assert found == [*extractors, *between, *(classifier or ["svm"])]
 
 
 def test_json_is_all_that_is_printed(cli, fam, install):

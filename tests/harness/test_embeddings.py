@@ -12,6 +12,7 @@ from scipy.spatial.distance import cosine
 
 import biobench
 from biobench import InputError, Sample, match_ids
+from notes import note, noted
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
 
@@ -112,11 +113,9 @@ def test_a_gallery_of_several_images_is_their_sum(run, lacking):
 
 
 def test_with_sets_a_fitted_stage_gets_every_training_image_and_no_other(run):
-    seen = []
-
     class Watched:
         def fit(self, X, y):
-            seen.append((X, y))
+            note("fits", (X, y))
 
         def transform(self, X):
             return X
@@ -124,7 +123,8 @@ def test_with_sets_a_fitted_stage_gets_every_training_image_and_no_other(run):
     keys = 'gallery = "g/*"\nsubjects.last = "p9"\ntraining_subjects.first = "p10"'
     settings = {"e-embeddings.unit": False, "watched.crossfit": 0}
     result = run((saved("e.npz"), Watched, "svm"), keys, settings=settings)
-    ((X, y),) = seen
+    *probes, (X, y) = noted("fits")
+    assert all({*map(bytes, few)} <= {*map(bytes, X)} for few, _ in probes)
     rows = [np.argmin(abs(VECTORS - row).sum(axis=1)) for row in X]
     assert sorted(rows) == list(range(40, 80))
     assert len(set(zip(y, np.array(rows) // 4, strict=True))) == 10

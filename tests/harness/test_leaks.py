@@ -8,11 +8,14 @@ from PIL import Image
 
 import biobench
 from biobench import InputError
+from biobench_protocols.datasets.synthetic import generate
+from notes import noted
+from runs import trials_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
 
 SPIES = """
-    FITTED, SCORED = [], []
+    from notes import note
 
     class Tag:
         "Reads the subject's number, which the test has painted on each image."
@@ -24,16 +27,16 @@ SPIES = """
         def fit(self, X, y, pairs):
             assert X.base is None and not vars(self)
             self.seen = set(X[:, 0])
-            FITTED.append(("learner", X[:, 0], y))
+            note("fits", ("learner", X[:, 0], y))
         def transform(self, X):
             return X
 
     class Judge:
         def fit(self, X, y):
             assert X[0].base is None
-            FITTED.append(("classifier", X[0][..., 0].round().ravel(), y))
+            note("fits", ("classifier", X[0][..., 0].round().ravel(), y))
         def decision_function(self, X):
-            SCORED.append(X[0][:, 0, 0] == X[0][:, 1, 0])
+            note("scored", X[0][:, 0, 0] == X[0][:, 1, 0])
             return -abs(X[0][:, 0, 0] - X[0][:, 1, 0])
 """
 
@@ -49,29 +52,32 @@ def tagged(scratch):
     return scratch / "tagged"
 
 
-def trials_of(table, row=0):
-    return biobench.load_result(table["folder"][row]).trials()
-
-
 def test_fitted_steps_see_only_the_training_subjects(install, tagged):
-    spies = install(SPIES, registers="extractor:Tag learner:Spy classifier:Judge")
+    install(SPIES, registers="extractor:Tag learner:Spy classifier:Judge")
     trials = trials_of(biobench.run("fam", "tag+spy+judge", data={"fam": tagged}, jobs=0))
-    assert len(spies.FITTED) == 5 * 4  # a learner, its two copies and a classifier
+    fits = [(kind, set(subjects)) for kind, subjects, _ in noted("fits")]
+    learners, classifiers = (
+        [s for k, s in fits if k == kind] for kind in ("learner", "classifier")
+    )
+    # Each is probed twice, and a learner has two copies.
+    assert (len(learners), len(classifiers)) == (2 + 5 * 3, 2 + 5)
     for fold, tested in trials.groupby("fold"):
         training = set(range(40)) - {int(name) for name in tested["probe_subject"]}
         assert len(training) == 32
-        whole, half, other_half, classifier = (set(f[1]) for f in spies.FITTED[4 * fold - 4 :][:4])
-        assert whole == half | other_half == classifier == training
+        half, other_half, whole = learners[3 * fold - 1 :][:3]
+        assert whole == half | other_half == classifiers[fold + 1] == training
         assert not half & other_half
+    assert all(few <= learners[4] for few in (*learners[:2], *classifiers[:2]))
 
 
 def test_neither_indices_nor_order_give_identity_away(install, tagged):
-    spies = install(SPIES, registers="extractor:Tag learner:Spy classifier:Judge")
+    install(SPIES, registers="extractor:Tag learner:Spy classifier:Judge")
     biobench.run("fam", "tag+spy+judge", data={"fam": tagged}, jobs=0)
-    _, subjects, indices = spies.FITTED[0]
+    _, subjects, indices = noted("fits")[4]
     assert abs(np.corrcoef(subjects, indices)[0, 1]) < 0.5
     assert np.mean(subjects[1:] == subjects[:-1]) < 0.2
-    assert 0.3 < np.concatenate(spies.SCORED)[::2].mean() < 0.7
+    _, _, *scored = noted("scored")  # after the two probes
+    assert 0.3 < np.concatenate(scored)[::2].mean() < 0.7
 
 
 @pytest.mark.parametrize("system", ["hog", "lbp,hog+mdmml+knn", "hog+nca+cosine"])
@@ -162,12 +168,13 @@ def test_one_subject_in_training_and_test_is_refused(scratch):
             start()
 
 
-def test_every_system_scores_at_chance_when_identities_are_shuffled(shared, scratch):
+def test_every_system_scores_at_chance_when_identities_are_shuffled(scratch):
     (scratch / "fam").mkdir()
-    faces = sorted((shared / "data/lfwcrop/faces").iterdir())
+    generate(scratch, pairs=500, galleries=0)
+    faces = sorted(scratch.glob("m*.jpg"))  # each person's two in a row
     for subject in range(250):  # each "subject" is two different people
         for name, person in (("n", subject), ("m", subject + 250)):
-            shutil.copy(faces[2 * person], scratch / f"fam/{subject}_{name}.ppm")
+            shutil.copy(faces[2 * person + (name == "m")], scratch / f"fam/{subject}_{name}.jpg")
     systems = [
         *("lbp", "hog", "sift", "tplbp", "hog+cosine", "hog+dmml+nn", "hog+dmml+knn"),
         *(f"hog+{learner}" for learner in ("nca", "csml", "lmnn", "dmml")),

@@ -12,8 +12,9 @@ from PIL import Image
 from sklearn.metrics import roc_auc_score, roc_curve
 
 import biobench
-from biobench.components.sources import code_digest
 from biobench.core.parameters import recorded
+from biobench.pipeline.probes import FEW
+from runs import run, scores
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
 
@@ -26,17 +27,9 @@ COUNTING = """
         def __init__(self, power: float = 1.0, weights: Path | None = None):
             self.power = power
         def extract(self, faces):
-            CALLS.extend(faces)
+            CALLS.append(len(faces))
             return np.array([face.image.ravel() for face in faces]) ** self.power
 """
-
-
-def run(systems, **options):
-    return biobench.run("fam", systems, **{"data": {"fam": "fam"}, "jobs": 0} | options)
-
-
-def scores(table):
-    return np.array([biobench.load_result(f).trials()["score"] for f in table["folder"].unique()])
 
 
 def test_scores_do_not_depend_on_the_number_of_jobs(fam):
@@ -89,7 +82,9 @@ def test_work_is_shared_and_only_what_changed_is_redone(install, fam, scratch):
     def extracted(systems="pixels", **settings):
         plugin.CALLS.clear()
         run(systems, settings={f"pixels.{name}": value for name, value in settings.items()})
-        return len(plugin.CALLS)
+        probes = [count for count in plugin.CALLS if count == FEW]
+        assert len(probes) == 3
+        return sum(plugin.CALLS) - sum(probes)
 
     plugin = install(COUNTING, registers="extractor:Pixels")
     assert extracted(["pixels", "pixels+dmml", "pixels,hog+mdmml"]) == 80
@@ -106,31 +101,14 @@ def test_work_is_shared_and_only_what_changed_is_redone(install, fam, scratch):
     assert extracted() == 80
 
 
-@pytest.mark.parametrize(
-    "statement", ["from helper import SIZE", "def late():\n    import os, helper as h"]
-)
-def test_the_key_covers_the_modules_that_a_plugin_imports(install, statement):
-    digests = []
-    for size in (1, 2, 1):
-        install(f"SIZE = {size}", name="helper")
-        digests.append(code_digest(install(f"{statement}\nclass Plugin: pass").Plugin))
-    assert digests[0] == digests[2] != digests[1]
-
-
-def test_code_that_is_stale_in_this_process_does_not_reach_other_runs(install, fam):
-    source = Path(install(COUNTING, registers="extractor:Pixels").__file__)
-    source.write_text(source.read_text().replace("(8, 8)", "(4, 4)"))
-    assert not np.allclose(scores(run("pixels")), scores(run("pixels", jobs=1)))
-
-
-@pytest.mark.parametrize("as_given", [Path, str])
-def test_a_folder_is_recorded_by_its_content(tmp_path, as_given):
+def test_a_folder_is_recorded_by_its_content(tmp_path):
     for name, content in zip("abc", "xyx", strict=True):
         (tmp_path / name / "final").mkdir(parents=True)
         (tmp_path / name / "final/weights").write_text(content)
-    a, b, c = (recorded(as_given(tmp_path / name / "final")) for name in "abc")
+    a, b, c = (recorded(tmp_path / name / "final") for name in "abc")
     assert a == c != b
     assert a.startswith("final@")
+    assert str(tmp_path) not in recorded(str(tmp_path / "a"))
 
 
 def test_workers_leave_when_the_run_is_killed(install, fam, scratch):
@@ -200,7 +178,7 @@ def test_a_corrupt_image_is_named_and_its_trials_fail(fam):
         ("raise KeyError('lost')", "KeyError: 'lost'"),
         ("raise SystemExit(3)", "SystemExit"),
         ("import os; os._exit(9)", "process died"),
-        ("return np.ones(3)", r"returned float64 \(3,\), not numbers \(80, d\)"),
+        ("return np.ones(3)", r"returned float64 \(3,\), not numbers \(4, d\)"),
         ("return np.full((len(faces), 4), np.nan)", "NaN"),
         ("return [['a']] * len(faces)", "not numbers"),
     ],

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -120,3 +123,30 @@ def test_a_large_resample_equals_scikit_learn_with_weights():
         "min_dcf": (0.01 * (1 - tar) + 0.99 * fmr).min() / 0.01,
     }
     assert {name: found[name].draws[7] for name in expected} == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(("subjects", "eer"), [(5, 0.02), (5, 0.1), (10, 0.02)])
+def test_intervals_cover_the_truth_with_few_subjects_of_many_probes(subjects, eer):
+    random = np.random.default_rng(0)
+    trials = (simulated_trials(random, subjects, eer, 20, subjects - 1) for _ in range(100))
+    found = [figures(each.drop(columns="probe"))["eer"] for each in trials]
+    assert np.mean([each.low <= eer <= each.high for each in found]) >= 0.95
+
+
+@pytest.mark.parametrize("subjects", [2, 4])
+def test_too_few_subjects_give_no_interval_and_no_test(cli, subjects):
+    Path("few.toml").write_text(
+        f'extends = "synthetic-gallery"\nsubjects.last = "g0{subjects - 1}"'
+    )
+    shown = cli("run", "few.toml", "-shog", "-slbp", "-j0").out
+    assert "With fewer than 5 subjects, no interval" in shown
+    assert "nan" not in shown
+    rows = cli("report", "--format=json").json
+    assert {(row["eer_low"], row["auc_high"], row["place"]) for row in rows} == {(None, None, 1)}
+    folders = {row["folder"] for row in rows}
+    assert {row["p_value"] for row in cli("compare", *folders, "--json").json} == {None}
+    assert "nan" not in cli("compare", *folders).out
+    cli("report", "--html=site")
+    assert not re.search(
+        r"\bnan\b", "".join(p.read_text("utf-8") for p in Path("site").rglob("*.html"))
+    )

@@ -1,8 +1,6 @@
 """Methods from a local file, a notebook or scikit-learn."""
 
-import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.random_projection import GaussianRandomProjection
 
 import biobench
-from biobench.components.sources import code_digest
 from biobench_plugins.learners.dmml import DMML
+from runs import assert_scored_by, run, scores
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
 
@@ -34,17 +32,7 @@ class Pixels:
 """
 
 
-def run(systems, **options):
-    return biobench.run("fam", systems, **{"data": {"fam": "fam"}, "jobs": 0} | options)
-
-
-def scores(table):
-    return np.array([biobench.load_result(f).trials()["score"] for f in table["folder"]])
-
-
-def test_a_local_file_runs_and_an_edit_counts(cli, fam, scratch, monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path[:])
-    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+def test_a_local_file_runs_and_an_edit_counts(cli, fam, scratch):
     (scratch / "my work").mkdir()
     file, helper = scratch / "my work/json.py", scratch / "my work/helper.py"
     file.write_text(FILE)
@@ -65,7 +53,6 @@ def test_a_local_file_runs_and_an_edit_counts(cli, fam, scratch, monkeypatch):
     assert first[1] != second[1] == third[1]
     assert "thumbnail" in cli("list", "--plugin", file).out
     assert "thumbnail" not in cli("list").out
-    sys.modules.pop("helper")
 
 
 @pytest.mark.parametrize(
@@ -88,59 +75,29 @@ def test_a_bad_file_is_named_and_fails_alone(cli, fam, scratch, source, status, 
     assert status == 2 or [row["system"] for row in output.json] == ["hog+cosine"]
 
 
-@pytest.mark.parametrize("jobs", [0, 1])
-def test_edited_helpers_and_weights_count_within_one_session(fam, scratch, monkeypatch, jobs):
-    monkeypatch.setattr(sys, "path", [*sys.path, str(scratch)])
-    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    (scratch / "m.py").write_text(
-        "import numpy, beside\nW = numpy.load('w.npy')\ndef m(image): return image[W, beside.X]"
-    )
-
-    def in_a_notebook(image):
-        import beside
-
-        return image[np.load("w.npy"), beside.X]
-
-    found = []
-    for column, rows in (9, [9, 20]), (30, [9, 20]), (30, [40, 50]):
-        (scratch / "beside.py").write_text(f"X = {column}")
-        np.save("w.npy", rows)
-        from_file, from_function = scores(
-            run(["m.py+cosine", (in_a_notebook, "cosine")], jobs=jobs)
-        )
-        np.testing.assert_array_equal(from_file, from_function)
-        found.append(from_file)
-    assert len(np.unique(found, axis=0)) == 3
-    del sys.modules["beside"]
-
-
-def test_a_value_set_in_a_module_reaches_the_workers_and_the_key(fam, scratch, install):
-    config = install("STEP = 2", name="config")
-
-    def thin(image):
-        return image[:: config.STEP, :: config.STEP]
-
-    first = run([(thin, "cosine"), (thin, "knn")], jobs=1)
-    assert first["system"].tolist() == ["thin+cosine", "thin+knn"]
-    config.STEP = 16
-    expected = scores(run((lambda image: image[::16, ::16], "cosine")))
-    np.testing.assert_array_equal(scores(run((thin, "cosine"), jobs=1)), expected)
-
-
-def test_two_files_cannot_share_a_helpers_name(cli, fam, scratch, monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path[:])
-    for version in ("v1", "v2"):
+@pytest.mark.parametrize("jobs", ["-j0", "-j1"])
+def test_each_file_gets_the_helpers_beside_it(cli, fam, scratch, jobs):
+    for version, step in ("v1", 4), ("v2", 16):
         (scratch / version).mkdir()
-        (scratch / version / "m.py").write_text(f"import tools\ndef {version}(image): ...")
-        (scratch / version / "tools.py").touch()
-    assert "v2/tools.py is hidden by" in cli(*RUN, "-sv1/m.py", "-sv2/m.py").errors[0]
-    del sys.modules["tools"]
+        (scratch / version / "tools.py").write_text(f"STEP = {step}")
+        (scratch / version / "m.py").write_text(
+            f"def {version}(image):\n import tools\n return image[::tools.STEP, 30]"
+        )
+    rows = cli(*RUN, jobs, "-sv1/m.py+cosine", "-sv2/m.py+cosine").json
+    assert_scored_by(lambda image: image[::4, 30], {"folder": [rows[0]["folder"]]})
+    assert_scored_by(lambda image: image[::16, 30], {"folder": [rows[1]["folder"]]})
+    assert "tools" not in sys.modules
+
+
+def test_a_helper_that_a_library_hides_is_refused(cli, fam, scratch):
+    (scratch / "m.py").write_text("import click\ndef m(image): ...")
+    (scratch / "click.py").touch()
+    assert "click.py is hidden by" in cli(*RUN, "-sm.py").errors[0]
 
 
 def test_a_submission_cannot_make_verify_run_a_file(cli, fam, scratch):
     record = Path(run("hog+cosine")["folder"][0], "result.json")
-    record.write_text(record.read_text().replace("hog+cosine", "mine.py"))
+    record.write_text(record.read_text().replace("hog+cosine", "mine.py").replace("hog", "mine"))
     (scratch / "mine.py").write_text("open('ran', 'w')")
     assert "is not installed here" in cli("verify", "results", "--data=fam=fam", "-j0").out
     assert not (scratch / "ran").exists()
@@ -193,19 +150,3 @@ def test_an_estimator_forgets_what_it_was_fitted_on(fam):
             return super().fit(X)
 
     assert len(run(("hog", Remembering(2).fit(np.eye(5))))) == 1
-
-
-def test_code_without_a_file_is_known_by_its_content():
-    script = """
-from biobench.components.sources import code_digest
-for power, text in (1, "a"), (1, "a"), (2, "a"), (1, "b"):
-    exec(f"class Mine:\\n def extract(self, faces): return Mine, super(), power, '{text}'")
-    print(code_digest(Mine))
-"""
-    runs = [subprocess.check_output([sys.executable, "-c", script]).split() for _ in range(2)]
-    assert runs[0] == runs[1]
-    assert runs[0][0] == runs[0][1]
-    assert len(set(runs[0])) == 3
-    lock = threading.Lock()
-    with pytest.raises(biobench.InputError, match="cannot be sent to a worker"):
-        code_digest(lambda image: lock)

@@ -1,11 +1,14 @@
 """Honest results pass, and each way of doctoring one fails the check that is meant for it."""
 
 import json
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import biobench
+from biobench.core.storage import CacheEntry
 from biobench.protocols.table import trials_digest
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
@@ -149,3 +152,89 @@ def test_a_matcher_is_rerun_and_cannot_hide_its_training_subjects(install, scrat
     assert failed(folder) == ["system"]
     doctor(folder, record=lambda r: r["parameters"].update({"shade.model": "somebody/else"}))
     assert "free text, which is never used" in biobench.verify(folder, jobs=0)["detail"].iloc[-1]
+
+
+def test_a_stale_result_fails_with_the_cache_that_made_it(cli, fam, scratch):
+    """Here the cache itself is doctored, so that it agrees with the result."""
+    honest = run("fam", "hog+cosine", data={"fam": fam})
+    for entry in map(CacheEntry, scratch.glob("cache/*/*.npz")):
+        if "scores" in (arrays := entry.read()):
+            entry.write((arrays | {"scores": arrays["scores"][::-1]}).items())
+    stale = run("fam", "hog+cosine", data={"fam": fam})
+    assert (failed(honest, fam=fam), failed(stale, fam=fam)) == ([], ["scores"])
+
+
+@pytest.mark.parametrize(
+    ("change", "check"),
+    [
+        (lambda r: r["components"][0].update(weights_sha256="0" * 64), "system"),
+        (lambda r: r["protocol"].update(training_fingerprint="0" * 64), "data"),
+        (lambda r: r["protocol"].update(fingerprint="0" * 64), "data"),
+        (
+            lambda r: r.update(system="hog+dmm1", label="hog+dmm1 dmml.k=3 hog.layout=tables"),
+            "system",
+        ),
+    ],
+)
+def test_a_claim_that_would_prevent_the_rerun_fails(cli, folds, change, check):
+    doctor(folds, lambda t: t.assign(score=t["genuine"] - 0.5), change)
+    assert check in failed(folds, fam="fam")
+    assert cli("verify", folds, "--data=fam=fam", "-j0").status == 1
+
+
+def test_not_checked_has_a_status_of_its_own(cli, folds):
+    assert cli("verify", folds, "--strict").status == 3
+    assert cli("verify", folds, "--strict", "--data=fam=fam", "-j0").status == 0
+    doctor(folds, record=lambda r: r.update(label="sface"))
+    assert cli("verify", folds, "--strict").status == 1
+
+
+def test_a_failed_rerun_names_the_libraries_that_differ(folds):
+    other = {"opencv-python-headless": "4.14.0"}
+    doctor(folds, lambda t: t.assign(score=-t["score"]), lambda r: r["versions"].update(other))
+    detail = biobench.verify(folds, {"fam": "fam"}, jobs=0)["detail"].iloc[-1]
+    assert detail.partition("; ")[2].startswith(
+        "it was made with opencv-python-headless 4.14.0 (here 5"
+    )
+
+
+def test_an_old_opencv_is_refused(cli, fam, monkeypatch):
+    monkeypatch.setattr("cv2.__version__", "4.14.0")
+    assert "OpenCV 4.14.0 resamples" in cli("run", "fam", "--data=fam=fam", "-shog").errors[0]
+
+
+def test_the_leaderboard_shows_how_far_each_row_was_checked(cli, fam, scratch):
+    def shown(*options):
+        rows = cli("report", "--format=json", *options).json
+        return {row["label"]: (row["checked"], row["place"] is not None) for row in rows}
+
+    hog, lbp, sift, _ = (run("fam", s, data={"fam": fam}) for s in ("hog", "lbp", "sift", "tplbp"))
+    doctor(sift, record=lambda r: r["metrics"]["all"].update(auc=1))
+    cli("verify", hog, "--data=fam=fam", "-j0", "--record=checks.json")
+    cli("verify", hog, lbp, sift, "--record=checks.json")
+    assert shown("--verified=checks.json") == {
+        "hog": ("rerun", True),
+        "lbp": ("not rerun", True),
+        "sift": ("FAILED", False),
+        "tplbp": ("no", True),
+    }
+    assert '"rerun": a random sample' in cli("report", "--verified=checks.json").out
+    for folder in (hog, hog.parent, scratch / "results"):  # all that a submission can write to
+        shutil.copy("checks.json", folder / "verified.json")
+    assert set(shown().values()) == {("no", True)}
+    doctor(hog, lambda t: t.assign(score=t["score"] + 1e-9))
+    assert shown("--verified=checks.json")["hog"] == ("no", True)
+
+
+@pytest.mark.parametrize("noise", [0, 1e-4])
+def test_a_copy_of_another_rows_scores_is_pointed_out(cli, fam, noise):
+    hog, _, sift = (run("fam", s, data={"fam": fam}) for s in ("hog+cosine", "lbp", "sift"))
+    stolen = biobench.load_result(hog).trials()["score"]
+    stolen += np.random.default_rng(0).normal(0, noise * stolen.std(), len(stolen))
+    doctor(sift, lambda t: t.assign(score=np.exp(stolen)), lambda r: r.update(created="2001"))
+    cli("verify", hog, "--data=fam=fam", "-j0", "--record=checks.json")
+    rows = cli("report", "--format=json", "--verified=checks.json").json
+    assert {r["label"]: r["copy_of"] for r in rows if r["copy_of"]} == {"sift": "hog+cosine"}
+    assert (
+        "‡ sift has the same scores as hog+cosine." in cli("report", "--verified=checks.json").out
+    )

@@ -1,4 +1,3 @@
-import contextlib
 from pathlib import Path
 
 import pytest
@@ -98,12 +97,24 @@ def test_an_unclear_score_file_gets_one_line(cli, text, message):
     assert message in output.err
 
 
-@given(st.sampled_from([CSV, FOUR]), st.integers(0, 70), st.integers(0, 20), st.binary(max_size=5))
-def test_a_mangled_score_file_is_read_or_refused(tmp_path_factory, text, start, length, noise):
-    path = tmp_path_factory.mktemp("mangled") / "scores"
-    path.write_bytes(text.encode()[:start] + noise + text.encode()[start + length :])
-    with contextlib.suppress(InputError):
-        assert read_scores(path)["genuine"].nunique() == 2
+@pytest.mark.parametrize("text", [CSV, FOUR])
+def test_a_mangled_score_file_is_read_or_refused(tmp_path, text):
+    outcomes = set()
+
+    @given(st.integers(0, len(text)), st.integers(0, 20), st.binary(max_size=5))
+    def read(start, length, noise):
+        mangled = text.encode()[:start] + noise + text.encode()[start + length :]
+        (tmp_path / "scores").write_bytes(mangled)
+        try:
+            trials = read_scores(tmp_path / "scores")
+        except InputError:
+            outcomes.add("refused")
+        else:
+            assert trials["genuine"].nunique() == 2
+            outcomes.add(len(trials))
+
+    read()
+    assert outcomes >= {"refused", 5}
 
 
 def test_thresholds_of_distances_are_distances(cli):

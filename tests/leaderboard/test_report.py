@@ -2,9 +2,11 @@ import csv
 import io
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
 
 import biobench
 from biobench_leaderboard import compare, report
@@ -128,14 +130,25 @@ def test_a_result_that_lost_trials_does_not_rank_and_a_copy_counts_once(cli, res
 
 
 @pytest.mark.parametrize(
-    "pair", [(1, 1 - 2e-16), (1, -1.7e308), (np.inf, -np.inf), (np.nan, np.nan)]
+    ("pair", "auc"),
+    [
+        ((1, 1 - 2e-16), "100.0"),
+        ((1, -1.7e308), "100.0"),
+        ((np.inf, -np.inf), "100.0"),
+        ((np.nan, np.nan), "50.0"),
+    ],
 )
-def test_extreme_scores_make_a_site(cli, results, pair):
+def test_extreme_scores_make_a_site(cli, results, pair, auc):
     folder = one(results, "clean/hog-*")
     trials = biobench.load_result(folder).trials()
     trials.assign(score=np.where(trials["genuine"], *pair)).to_parquet(folder / "scores.parquet")
     edit(folder, hardware={"cpu": "\ud800"})
     assert cli("report", folder, "--html", "site").status == 0
+    page = BeautifulSoup(Path("site/protocols/clean.html").read_text("utf-8"), "html.parser")
+    headings, cells = ([*row.children] for row in page.find("table").find_all("tr"))
+    titles = [heading.text for heading in headings if heading.name]
+    assert cells[titles.index("AUC")].text.split()[0] == auc
+    assert len(page.select("figure svg path")) > 10
 
 
 def test_plots_for_papers(cli, results, scratch):

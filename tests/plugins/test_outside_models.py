@@ -68,11 +68,12 @@ def test_it_runs_without_code_and_names_what_is_wrong(cli, fam, scratch):
     assert set(biobench.check_plugin("onnx", settings)["status"]) == {"passed"}
 
 
-def test_weights_beside_the_model_count_as_its_weights(tmp_path):
-    saving = {"save_as_external_data": True, "location": "m.onnx.data"}
+@pytest.mark.parametrize("name", ["m.onnx.data", "w" * 130])
+def test_weights_beside_the_model_count_as_its_weights(tmp_path, name):
+    saving = {"save_as_external_data": True, "location": name}
     extractor = Onnx(linear_model(tmp_path / "m.onnx", [1, 3, 12, 10], **saving), "rgb", "0", "1")
     before = extractor.provenance()
-    with (tmp_path / "m.onnx.data").open("r+b") as file:
+    with (tmp_path / name).open("r+b") as file:
         file.write(b"1234")
     assert extractor.provenance() != before
 

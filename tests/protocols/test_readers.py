@@ -1,5 +1,3 @@
-import contextlib
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -111,22 +109,31 @@ def test_bosphorus_landmarks_are_found_by_name(tmp_path):
         bosphorus.read(tmp_path)
 
 
-@given(
-    case=st.sampled_from(
-        [
-            ("list.csv", CLEAN, manifest.read),
-            ("bs000_N_N_0.lm2", LM2, bosphorus.read),
-            ("pairs.txt", "2 1\nA 1 2\nA 1 B 1\nC 1 2\nC 1 D 2\n", lfw.read),
-        ]
-    ),
-    start=st.integers(0, 150),
-    length=st.integers(0, 30),
-    noise=st.binary(max_size=6),
+@pytest.mark.parametrize(
+    ("name", "text", "reader"),
+    [
+        ("list.csv", CLEAN, manifest.read),
+        ("bs000_N_N_0.lm2", LM2, bosphorus.read),
+        ("pairs.txt", "2 1\nA 1 2\nA 1 B 1\nC 1 2\nC 1 D 2\n", lfw.read),
+    ],
 )
-def test_a_mangled_file_is_read_or_refused(tmp_path_factory, case, start, length, noise):
-    (name, text, reader), folder = case, tmp_path_factory.mktemp("mangled")
+def test_a_mangled_file_is_read_or_refused(tmp_path, name, text, reader):
     for image in ("bs000_N_N_0.png", "A_0001.jpg"):
-        (folder / image).touch()
-    (folder / name).write_bytes(text.encode()[:start] + noise + text.encode()[start + length :])
-    with contextlib.suppress(InputError):
-        assert reader(folder).samples
+        (tmp_path / image).touch()
+    (tmp_path / name).write_text(text, "utf-8")
+    whole, outcomes = reader(tmp_path), set()
+
+    @given(st.integers(0, len(text) + 20), st.integers(0, 30), st.binary(max_size=6))
+    def read(start, length, noise):
+        mangled = text.encode()[:start] + noise + text.encode()[start + length :]
+        (tmp_path / name).write_bytes(mangled)
+        try:
+            samples = reader(tmp_path).samples
+        except InputError:
+            outcomes.add("refused")
+        else:
+            assert samples
+            outcomes.add("whole" if samples == whole.samples else "read")
+
+    read()
+    assert outcomes >= {"refused", "whole"}

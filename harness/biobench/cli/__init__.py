@@ -9,7 +9,7 @@ import click
 
 from biobench.cli import caching, data, exchange, listing, matching, plugins, running, verifying
 from biobench.components.registry import registry
-from biobench.core.errors import BiobenchWarning, ComponentError, InputError, printable
+from biobench.core.errors import BiobenchWarning, ComponentError, InputError, describe, printable
 
 
 def command_line() -> click.Group:
@@ -27,7 +27,10 @@ def command_line() -> click.Group:
 
 
 def main(arguments: list[str] | None = None) -> int:
-    """Returns 0 for success, 1 when a system or a check failed, and 2 for bad input."""
+    """Returns 0 for success, 1 when a system or a check failed, and 2 for bad input.
+
+    `verify --strict` returns 3 when nothing failed, but something was not checked.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ± or ×
     with warnings.catch_warnings():
@@ -44,6 +47,8 @@ def main(arguments: list[str] | None = None) -> int:
             return _fail(error, 2)
         except (ComponentError, OSError) as error:
             return _fail(error, 1)
+        except MemoryError as error:
+            return _fail(describe(error), 1)
         except click.Abort:
             return _fail("interrupted; the same command continues from here", 130)
 

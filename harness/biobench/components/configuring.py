@@ -8,21 +8,21 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from biobench.components.embeddings import EmbeddingTable
+from biobench.components.embeddings import TableIn
 from biobench.components.memory import remembered_json
-from biobench.components.networks import TorchModel
+from biobench.components.objects import InSession
 from biobench.components.registry import Registered, registry
 from biobench.components.settings import Declared, declared_defaults, declared_parameters
-from biobench.components.sources import code_digest
+from biobench.components.sources import self_contained_digest
 from biobench.components.systems import Stage, System
 from biobench.core.contracts import Provenance, Steps, View
 from biobench.core.digests import digest
 from biobench.core.errors import ComponentError, InputError, describe, unknown
-from biobench.core.parameters import FROM_THE_RUN, recorded
+from biobench.core.parameters import FROM_THE_RUN, as_default, is_plain, recorded
 
 MAX_SWEEP = 10_000
 
-CodeOf = Callable[[Any], str]
+SourceOf = Callable[[Registered], str]
 _Sweeps = dict[tuple[str, str], tuple[str, list[Any]]]
 
 
@@ -31,7 +31,7 @@ def configure(
     entries: Sequence[Registered],
     settings: Mapping[str, Sequence[Any]],
     from_the_run: Mapping[str, Any],
-    code_of: CodeOf = code_digest,
+    source_of: SourceOf = Registered.source_digest,
 ) -> list[System]:
     """One system for each combination of the settings that concern these components."""
     owners = {setting.partition(".")[0] for setting in settings}
@@ -55,32 +55,38 @@ def configure(
             own, steps = declared[owner]
             values = {}
             for key, parameter in (steps | own).items():
-                values[key] = from_the_run.get(key, parameter.default)
+                values[key] = from_the_run.get(key, as_default(parameter.default))
                 if (owner, key) in sweeps:
                     setting = sweeps[owner, key][0]
                     # To scikit-learn, 1 and 1.0 are different settings.
                     is_retyped = type(chosen[setting]) is not type(values[key])
-                    if chosen[setting] != values[key] or (
-                        is_retyped and parameter.annotation is Any
-                    ):
+                    is_same = is_plain(chosen[setting]) and chosen[setting] == values[key]
+                    if not is_same or (is_retyped and parameter.annotation is Any):
                         values[key] = chosen[setting]
                         changed[setting] = recorded(values[key])
             stage = Stage(entry, {k: values[k] for k in own}, {k: values[k] for k in steps})
-            stages.append(examined(stage, code_of))
-            stages += [examined(step, code_of) for step in _implied(stage)]
+            stages.append(examined(stage, source_of))
+            stages += [examined(step, source_of) for step in _implied(stage)]
         systems.append(System(name, tuple(stages), changed))
     return systems
 
 
-def examined(stage: Stage, code_of: CodeOf) -> Stage:
+def examined(stage: Stage, source_of: SourceOf) -> Stage:
     """The stage with its key, and with all that shows only once it is built."""
     for name, value in stage.arguments.items():
         if value is inspect.Parameter.empty:
             raise InputError(f"'{stage.name}' needs a value: --set {stage.name}.{name}=…")
     entry = stage.entry
-    code = code_of(entry.own_package or entry.load())
+    source = source_of(entry)
     arguments = {name: recorded(value) for name, value in stage.arguments.items()}
-    if entry.own_package:
+    objects = [value for value in stage.arguments.values() if not is_plain(value)]
+    is_passed = isinstance(entry.component.target, InSession)
+    is_live = (is_passed and not source) or not self_contained_digest(objects)
+    is_known = entry.own_package or is_passed or entry.distribution == "scikit-learn"
+    is_table = isinstance(entry.component.target, TableIn)
+    is_guest = is_live or not (is_known or is_table)
+    stage = replace(stage, is_table=is_table, is_guest=is_guest, is_live=is_live)
+    if entry.own_package and not objects:
         about = stage.kind, stage.name, arguments
         traits = remembered_json(entry.own_package, about, lambda: _traits(stage))
     else:
@@ -89,8 +95,7 @@ def examined(stage: Stage, code_of: CodeOf) -> Stage:
     if traits["alignment"]:
         size, points = traits["alignment"]
         traits["alignment"] = View(tuple(size), points=tuple(map(tuple, points)))
-    state = repr(getattr(entry.component.target, "state", None))
-    key = digest(stage.name, entry.version, code, arguments, provenance, state)
+    key = digest(stage.name, entry.version, source, arguments, provenance)
     return replace(stage, provenance=provenance, key=key, **traits)
 
 
@@ -145,10 +150,8 @@ def _traits(stage: Stage) -> dict[str, Any]:
             alignment = [*map(int, view.size)], [[*map(float, point)] for point in view.points]
         return {
             "alignment": alignment,
-            "is_fitted": stage.kind in ("step", "learner", "classifier") and hasattr(built, "fit"),
+            "is_fitted": hasattr(built, "fit"),
             "is_multiview": bool(getattr(built, "multiview", False)),
-            "is_table": isinstance(built, EmbeddingTable),
-            "is_live": isinstance(built, TorchModel) and stage.entry.distribution == "python",
             "has_provenance": hasattr(built, "provenance"),
         }
 

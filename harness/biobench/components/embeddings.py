@@ -30,11 +30,11 @@ def embeddings_in(file: Path) -> Component:
         raise InputError(f"no file {file}")
     stem = re.sub(r"[^a-z0-9_-]+", "", path.stem.lower())[:40].strip("_-")
     name = stem if "embedding" in stem else f"{stem}-embeddings".lstrip("-")
-    return Component("extractor", name, _TableIn(path), "Embeddings that were computed elsewhere")
+    return Component("extractor", name, TableIn(path), "Embeddings that were computed elsewhere")
 
 
 @dataclass(frozen=True)
-class _TableIn:
+class TableIn:
     """Stands for a class. `ids` lists those of a .npy file; `trained_on` goes into the result."""
 
     path: Path

@@ -1,35 +1,55 @@
 """The components of a .py file. Each process that needs one runs the file for itself."""
 
+import hashlib
 import importlib.util
 import inspect
 import os
 import sys
 from contextlib import redirect_stdout
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from biobench.components.networks import HOW_TO_WRAP, is_torch_module
+from biobench.components.footprints import start_watching
+from biobench.components.networks import HOW_TO_WRAP
 from biobench.components.objects import as_component, kind_of
 from biobench.components.registry import LateTarget, load_target
-from biobench.components.sources import Sources, locations
-from biobench.core.digests import digest
-from biobench.core.errors import ComponentError, InputError, describe
+from biobench.components.scopes import Scope
+from biobench.components.sources import file_of
+from biobench.components.torch_modes import is_torch_module
+from biobench.core.digests import file_sha256
+from biobench.core.errors import ComponentError, InputError, describe, some, warn
 from biobench.core.hooks import Component
+from biobench.core.parameters import is_plain
 
-_RUN_BEFORE: set[Path] = set()
+
+@dataclass
+class _Run:
+    """One execution of a file."""
+
+    scope: Scope = field(default_factory=lambda: Scope(is_private=True))
+    components: list[Component] | None = None
+
+
+_runs: dict[tuple[Path, str], _Run] = {}
 
 
 @dataclass(frozen=True)
 class _InFile(LateTarget):
     path: Path
-    edition: tuple[str, str]
+    sha256: str
     index: int
     field: str
 
     def load(self) -> Any:
-        return load_target(getattr(_run(self.path, self.edition)[self.index], self.field))
+        return load_target(getattr(_components(self.path, self.sha256)[self.index], self.field))
+
+    def scope(self) -> Scope:
+        return _run_of(self.path, self.sha256).scope
+
+    def source_digest(self) -> str:
+        return f"{self.path}@{self.sha256}"
 
 
 def components_in(file: str | Path) -> list[Component]:
@@ -37,59 +57,77 @@ def components_in(file: str | Path) -> list[Component]:
     path = Path(os.path.expanduser(file)).absolute()  # noqa: PTH111, as pathlib raises on odd names
     if not os.path.isfile(path):  # noqa: PTH113
         raise InputError(f"no file {file}")
-    sources = _sources(path)
-    _refuse_clashes(path, sources)
-    edition = digest(sources.digests()), digest(sources.named_files())
+    sha256 = file_sha256(path)
     try:
         with redirect_stdout(sys.stderr):
-            found = _run(path, edition)
+            found = _components(path, sha256)
     except (Exception, SystemExit) as error:
         raise ComponentError(f"{file} failed to load: {describe(error)}") from error
     if not found:
         raise InputError(f"{file} defines no method; see docs/plugins.md for what counts as one")
+    _compare_with_the_session(path, _run_of(path, sha256).scope)
     components = []
     for index, component in enumerate(found):
         late = [] if component.kind in ("protocol", "suite", "reported", "system") else ["target"]
         late += ["generator"] if component.generator else []
-        targets: dict[str, Any] = {field: _InFile(path, edition, index, field) for field in late}
+        targets: dict[str, Any] = {name: _InFile(path, sha256, index, name) for name in late}
         components.append(replace(component, **targets))
     return components
 
 
-def _sources(path: Path) -> Sources:
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # for the modules beside it
-    importlib.invalidate_caches()
-    return Sources([], path)
+def forget_files(only_stale: bool = False) -> None:
+    """So that each is run again on its next use, and loads its helpers and weights as they are."""
+    for key, run in list(_runs.items()):
+        if not only_stale or run.scope.reads.is_stale():
+            del _runs[key]
 
 
-def _refuse_clashes(path: Path, sources: Sources) -> None:
-    for package in filter(None, sources.texts):
-        for own in (path.with_name(f"{package}.py"), path.with_name(package) / "__init__.py"):
-            if own.is_file() and own.resolve() not in map(Path.resolve, sources.texts[package]):
-                raise InputError(
-                    f"{own} is hidden by {locations(package)[0]}, as one process can have only one "
-                    f"'{package}'; rename one of them, or run them apart"
-                )
+def _run_of(path: Path, sha256: str) -> _Run:
+    if (path, sha256) not in _runs:
+        _runs[path, sha256] = _Run()
+    return _runs[path, sha256]
 
 
-@cache
-def _run(path: Path, edition: tuple[str, str]) -> list[Component]:
-    """`edition` has the digests of its code, and of the files that this names."""
-    sources = _sources(path)
-    if digest(sources.digests()) != edition[0]:
-        raise InputError(f"{path} or a module that it imports changed during the run")
-    if path in _RUN_BEFORE:  # it may have been edited in one of the modules beside it
-        beside = {p for p in sources.texts if p and locations(p)[0].parent == path.parent}
-        for name in [name for name in sys.modules if name.partition(".")[0] in beside]:
-            del sys.modules[name]
-    _RUN_BEFORE.add(path)
-    # Not under its own name, which may be that of a library, or of an earlier edition.
-    spec = importlib.util.spec_from_file_location(f"biobench_file_{digest(edition)[:12]}", path)
+def _components(path: Path, sha256: str) -> list[Component]:
+    run = _run_of(path, sha256)
+    if run.components is None:
+        start_watching()
+        with run.scope.importing():
+            run.components = _defined_in(_executed(path, sha256))
+    return run.components
+
+
+def _executed(path: Path, sha256: str) -> ModuleType:
+    source = path.read_bytes()
+    if hashlib.sha256(source).hexdigest() != sha256:
+        raise InputError(f"{path} changed during the run")
+    sys.path.append(str(path.parent))  # for the modules beside it
+    # Under its own name, a process that it starts can import it. But that may be a library's.
+    is_free = path.stem.isidentifier() and path.stem not in sys.modules
+    found = importlib.util.find_spec(path.stem) if is_free else None
+    name = path.stem if found and found.origin == str(path) else f"biobench_file_{sha256[:12]}"
+    spec = importlib.util.spec_from_file_location(name, path)
     if spec is None:
         raise InputError("it is not a .py file")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    exec(compile(sources.texts[""][path], path, "exec"), vars(module))
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    exec(compile(source, path, "exec"), vars(module))
+    _refuse_hidden_helpers(path, module)
+    return module
+
+
+def _refuse_hidden_helpers(path: Path, module: ModuleType) -> None:
+    for thing in list(vars(module).values()):
+        if inspect.ismodule(thing) or inspect.isclass(thing) or inspect.isfunction(thing):
+            name = thing.__name__ if inspect.ismodule(thing) else str(thing.__module__)
+            name = name.partition(".")[0]
+            imported = file_of(sys.modules.get(name))
+            for beside in (path.with_name(f"{name}.py"), path.parent / name / "__init__.py"):
+                is_helper = imported and beside != path and beside.is_file()
+                if is_helper and not beside.samefile(imported):
+                    raise InputError(f"{beside} is hidden by {imported}; rename it")
+
+
+def _defined_in(module: ModuleType) -> list[Component]:
     if hasattr(module, "biobench_components"):
         return list(module.biobench_components())
     public = {name: thing for name, thing in vars(module).items() if not name.startswith("_")}
@@ -97,9 +135,24 @@ def _run(path: Path, edition: tuple[str, str]) -> list[Component]:
         name: thing
         for name, thing in public.items()
         if not (inspect.ismodule(thing) or inspect.isabstract(thing))
-        and (getattr(thing, "__module__", None) == spec.name or not callable(thing))
+        and (getattr(thing, "__module__", None) == module.__name__ or not callable(thing))
         and kind_of(thing)
     }
     if not methods and any(map(is_torch_module, public.values())):
         raise InputError(HOW_TO_WRAP)
     return [as_component(thing, name) for name, thing in methods.items()]
+
+
+def _compare_with_the_session(path: Path, scope: Scope) -> None:
+    differing = [
+        f"{name}.{key}"
+        for name, module in scope.modules.items()
+        if file_of(module) and file_of(module) == file_of(sys.modules.get(name))
+        for key, value in vars(sys.modules[name]).items()
+        if key[0] != "_" and is_plain(value) and repr(value) != repr(vars(module).get(key, value))
+    ]
+    if differing:
+        warn(
+            f"{path.name} is scored as it is on disk, where {some(differing)} is not what it is "
+            "in this session; to score the session's state, pass the method itself"
+        )

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from biobench.components.sources import code_digest
+from biobench.components.sources import package_digest
 from biobench.core.contracts import Array
 from biobench.core.digests import digest, library_versions
 from biobench.core.storage import CacheEntry, DamagedEntry
@@ -34,4 +34,5 @@ def remembered_json(package: str, depends_on: Any, compute: Callable[[], Any]) -
 
 @cache
 def _code(package: str) -> str:
-    return digest(code_digest(package, in_this_process=True), library_versions())
+    sources = [package_digest(name, in_this_process=True) for name in sorted({package, "biobench"})]
+    return digest(sources, library_versions())

@@ -3,41 +3,21 @@
 import inspect
 import os
 import re
-import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
-from importlib import import_module
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from biobench.components.embeddings import SUFFIXES, embeddings_in
-from biobench.components.files import components_in
-from biobench.components.objects import SharedModel, as_component
-from biobench.components.registry import METHOD_KINDS, LateTarget, Registered, load_target, registry
-from biobench.components.sources import module_values
+from biobench.components.files import components_in, forget_files
+from biobench.components.objects import InSession, SharedModel, as_component
+from biobench.components.registry import METHOD_KINDS, Registered, forget_stale_plugins, registry
 from biobench.core.errors import InputError, some, unknown
 from biobench.core.hooks import Component
 
 _FILE_STAGE = re.compile(r"(.+\.py)(?::([\w-]+))?", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class _InSession(LateTarget):
-    """Brings a worker's modules to the values that they have here, as after `config.SIZE = 8`."""
-
-    origin: Any  # the same for two uses of one thing
-    target: Any = field(compare=False)
-    state: dict[str, dict[str, Any]] = field(compare=False)
-
-    def load(self) -> Any:
-        loaded = load_target(self.target)
-        for name, values in self.state.items():
-            with suppress(ImportError):  # then it came along in the pickle
-                own = vars(sys.modules.get(name) or import_module(name))
-                own |= {k: v for k, v in values.items() if repr(own.get(k)) != repr(v)}
-        return loaded
 
 
 @contextmanager
@@ -45,6 +25,8 @@ def using(*files: str | Path) -> Iterator[None]:
     """Makes the components of .py files, or files of embeddings, available by name."""
     entries = registry().entries
     installed = len(entries)
+    forget_files(only_stale=True)
+    forget_stale_plugins()
     try:
         for file in files:
             is_table = Path(file).suffix.lower() in SUFFIXES
@@ -53,6 +35,7 @@ def using(*files: str | Path) -> Iterator[None]:
         yield
     finally:
         del entries[installed:]
+        forget_files()
 
 
 def titled(system: Any) -> tuple[str, Any]:
@@ -73,7 +56,8 @@ def named(system: Any) -> str:
     if isinstance(system, Sequence):
         stages = [stage if isinstance(stage, list | tuple) else [stage] for stage in system]
         return "+".join(",".join(map(named, stage)) for stage in stages)
-    return _add(as_component(system), "python", id(system))
+    component = as_component(system)
+    return _add(replace(component, target=InSession(id(system), component.target)), "python")
 
 
 def _of_text(text: str) -> str:
@@ -106,12 +90,8 @@ def _is_main(target: Any) -> bool:
     return inspect.isclass(target) or isinstance(target, SharedModel)
 
 
-def _add(component: Component, origin: str, identity: int | None = None) -> str:
+def _add(component: Component, origin: str) -> str:
     """Under its own name if that is free, and otherwise as NAME-2, NAME-3 and so on."""
-    if component.kind in METHOD_KINDS:
-        target = component.target
-        state = module_values(load_target(target))
-        component = replace(component, target=_InSession(identity or target, target, state))
     for number in count(1):
         renamed = replace(component, name=component.name + f"-{number}" * (number > 1))
         holder = registry().holder(renamed)

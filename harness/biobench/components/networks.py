@@ -2,13 +2,13 @@
 
 import copy
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
+from biobench.components.torch_modes import evaluating, is_torch_module
 from biobench.core.contracts import Array, Face, Provenance, Steps, View, arcface_points
 from biobench.core.errors import InputError, unknown
 
@@ -94,6 +94,7 @@ class TorchModel:
     """
 
     steps = Steps()
+    evaluates_itself = True
 
     def __init__(
         self,
@@ -140,21 +141,10 @@ class TorchModel:
                 weights.update(flat.contiguous().view(torch.uint8).numpy().data)
         return Provenance(weights.hexdigest(), str(self._like().dtype).removeprefix("torch."))
 
-    def description(self) -> tuple[Any, ...]:
-        """What tells it from another: its settings, layers and weights, and its answer to noise."""
-        width, height = self.input.size
-        shape = (2, height, width, 1 if self.input.colour == "grey" else 3)
-        noise = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
-        try:
-            answer = self.extract([Face(image, np.zeros((5, 2))) for image in noise]).tobytes()
-        except Exception:  # the run reports that, with the real faces
-            answer = b""
-        kinds = dict.fromkeys(type(layer) for layer in self.module.modules())
-        own = [kind for kind in kinds if not kind.__module__.startswith("torch.")]
-        return repr((self.input, self._output, self.provenance())), str(self.module), own, answer
-
     def extract(self, faces: Sequence[Face]) -> Array:
-        with _evaluating(self.module):
+        import torch
+
+        with evaluating(self.module), torch.no_grad():
             return self.input.features(faces, self._forward, self._batch_size)
 
     def _forward(self, batch: Array) -> Array:
@@ -174,12 +164,6 @@ class TorchModel:
         return next(own, torch.empty(0))
 
 
-def is_torch_module(thing: Any) -> bool:
-    """Of a class or an instance."""
-    bases = (thing if isinstance(thing, type) else type(thing)).__mro__
-    return any(base.__module__ == "torch.nn.modules.module" for base in bases)
-
-
 def _item(output: Any, key: int | str) -> Any:
     try:
         return output[key]
@@ -188,19 +172,3 @@ def _item(output: Any, key: int | str) -> Any:
         raise InputError(
             f"it returned a {type(output).__name__}{holds}; tell TorchModel which output= to use"
         ) from None
-
-
-@contextmanager
-def _evaluating(module: Any) -> Iterator[None]:
-    import torch
-
-    # Each layer's, as some may be held in eval() while the others train.
-    modes = [(each, each.training) for each in module.modules() if hasattr(each, "training")]
-    with suppress(NotImplementedError):  # an exported module has its mode built in
-        module.eval()
-    try:
-        with torch.no_grad(), torch.random.fork_rng(devices=[]):
-            yield
-    finally:
-        for each, was_training in modes:
-            each.training = was_training

@@ -4,15 +4,21 @@ import copy
 import inspect
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from biobench.components.networks import HOW_TO_WRAP, TorchModel, is_torch_module
+from biobench.components.networks import HOW_TO_WRAP, TorchModel
+from biobench.components.registry import LateTarget
+from biobench.components.scopes import Scope
+from biobench.components.sources import self_contained_digest
+from biobench.components.torch_modes import is_torch_module
 from biobench.core.contracts import Array, Face, Steps, Template, View
 from biobench.core.errors import InputError, unknown
 from biobench.core.hooks import Component, Kind
+from biobench.core.vectors import as_array
 
 _METHODS: dict[Kind, set[str]] = {
     "matcher": {"template", "compare"},
@@ -50,17 +56,17 @@ def as_component(thing: Any, name: str | None = None) -> Component:
             f"'{called}' is no method: give a function of one image or of two, a transformer, a "
             "classifier, or an object with extract(), or with template() and compare()"
         )
-    is_foreign = _takes_flat_rows(thing) or thing.__module__.startswith("sklearn.")
+    is_sklearns = str(thing.__module__).startswith("sklearn.")
     if isinstance(thing, TorchModel):
         target: Any = SharedModel(thing)
     elif inspect.isclass(thing):
-        target = Prototype(thing()) if is_foreign else thing
+        target = Prototype(thing()) if is_sklearns else thing
     else:
         is_object = any(hasattr(thing, method) for method in ("fit", *_all_methods()))
         target = Prototype(thing) if is_object else Function(thing)
     name = re.sub(r"[^a-z0-9_-]+", "", called.lower()).strip("_-") or "unnamed"
     summary = (inspect.getdoc(thing) or "").partition("\n")[0]
-    trained_on = "nothing" if thing.__module__.startswith("sklearn.") else None
+    trained_on = "nothing" if is_sklearns else None
     return Component(kind, name, target, summary, "", getattr(thing, "trained_on", trained_on))
 
 
@@ -75,11 +81,33 @@ def from_scikit_learn(name: str) -> Component:
         raise InputError(f"{name} needs other estimators; pass it as an object in Python") from None
 
 
+@dataclass(frozen=True)
+class InSession(LateTarget):
+    """The target of an object that was passed from Python."""
+
+    identity: int  # the same for two uses of one object
+    target: Any = field(compare=False)
+    _scope: Scope = field(compare=False, default_factory=lambda: Scope(is_private=False))
+
+    def load(self) -> Any:
+        return self.target
+
+    def scope(self) -> Scope:
+        return self._scope
+
+    def source_digest(self) -> str:
+        return self_contained_digest(self.target) or ""
+
+
 class Prototype:
-    """Stands for the class of an object that is already built. Each call gives a fresh copy."""
+    """Stands for the class of an object that is already built.
+
+    A user's own object is not copied. If it is fitted, that happens in a process of its own.
+    """
 
     def __init__(self, instance: Any) -> None:
-        self._is_estimator = hasattr(instance, "get_params")
+        self._is_estimator = hasattr(instance, "get_params") and hasattr(instance, "fit")
+        self._is_copied = self._is_estimator or bool(self_contained_digest(instance))
         if self._is_estimator:
             from sklearn.base import clone
 
@@ -102,7 +130,7 @@ class Prototype:
         )
 
     def __call__(self, random_state: int = 0, **settings: Any) -> Any:
-        instance = copy.deepcopy(self._instance)
+        instance = copy.deepcopy(self._instance) if self._is_copied else self._instance
         if self._is_estimator:
             unseeded = [
                 name
@@ -110,7 +138,7 @@ class Prototype:
                 if name.rpartition("__")[2] == "random_state" and value is None
             ]
             instance.set_params(**settings, **dict.fromkeys(unseeded, random_state))
-        return _OnDifferences(instance) if _takes_flat_rows(instance) else instance
+        return instance
 
 
 class SharedModel:
@@ -151,7 +179,7 @@ class _OnImages:
         self.view = getattr(function, "view", View())
 
     def extract(self, faces: Sequence[Face]) -> Array:
-        rows = [np.ravel(self._function(face.image, **self._settings)) for face in faces]
+        rows = [np.ravel(as_array(self._function(face.image, **self._settings))) for face in faces]
         if len({len(row) for row in rows}) > 1:
             raise InputError("its vectors differ in length; give the function a view with a size")
         return np.array(rows)
@@ -161,38 +189,14 @@ class _OnImages:
 
     def compare(self, probes: Sequence[Template], gallery: Sequence[Template]) -> Array:
         def score(probe: Template, other: Template) -> Any:
-            return self._function(probe["image"].copy(), other["image"].copy(), **self._settings)
+            images = probe["image"].copy(), other["image"].copy()
+            return as_array(self._function(*images, **self._settings))
 
         return np.array([[score(probe, other) for other in gallery] for probe in probes])
 
 
-class _OnDifferences:
-    """An ordinary classifier, which sees a pair as |a − b| and a · b of each extractor."""
-
-    def __init__(self, classifier: Any) -> None:
-        self._classifier = classifier
-
-    def fit(self, X: Sequence[Array], y: Array) -> None:
-        self._classifier.fit(self._rows(X), y)
-        self.threshold_ = 0.0 if hasattr(self._classifier, "decision_function") else 0.5
-
-    def decision_function(self, X: Sequence[Array]) -> Array:
-        if hasattr(self._classifier, "decision_function"):
-            return self._classifier.decision_function(self._rows(X))
-        return self._classifier.predict_proba(self._rows(X))[:, 1]
-
-    def _rows(self, X: Sequence[Array]) -> Array:
-        sides = [view.transpose(1, 0, 2) for view in X]
-        return np.hstack([np.column_stack([abs(a - b), (a * b).sum(axis=1)]) for a, b in sides])
-
-
 def _all_methods() -> set[str]:
     return set().union(*_METHODS.values())
-
-
-def _takes_flat_rows(thing: Any) -> bool:
-    is_foreign = thing.__module__.startswith("sklearn.") or not hasattr(thing, "decision_function")
-    return kind_of(thing) == "classifier" and is_foreign
 
 
 def _arguments(

@@ -6,15 +6,19 @@ import re
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass
+from contextlib import contextmanager, redirect_stdout, suppress
+from dataclasses import dataclass, replace
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, get_args
 
 import pluggy
 
+from biobench.components.footprints import start_watching
+from biobench.components.guests import Guest
+from biobench.components.scopes import Scope
+from biobench.components.sources import package_digest, self_contained_digest
 from biobench.core import hooks
 from biobench.core.errors import ComponentError, InputError, describe, unknown
 from biobench.core.hooks import Component, Kind
@@ -31,6 +35,7 @@ _NAMESPACES: tuple[tuple[Kind, ...], ...] = (
     ("protocol", "suite"),
     ("reported",),
 )
+_scopes: dict[str, Scope] = {}  # of the installed plugins, by distribution
 
 
 class LateTarget(ABC):
@@ -38,6 +43,12 @@ class LateTarget(ABC):
 
     @abstractmethod
     def load(self) -> Any: ...
+
+    @abstractmethod
+    def scope(self) -> Scope: ...
+
+    @abstractmethod
+    def source_digest(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -53,7 +64,22 @@ class Registered:
         """For one of biobench's own methods, the package whose source alone decides what it is."""
         target = self.component.target
         is_own = self.distribution == "biobench" and isinstance(target, str)
-        return target.partition(".")[0] if is_own else None
+        return _package_of(target) if is_own else None
+
+    def scope(self) -> Scope:
+        """In which a user's component runs."""
+        if isinstance(self.component.target, LateTarget):
+            return self.component.target.scope()
+        return _scope_of(self.distribution)
+
+    def source_digest(self, in_this_process: bool = False) -> str:
+        """Covers its package or its file. What else a user's code uses is seen as it runs."""
+        target = self.component.target
+        if isinstance(target, LateTarget):
+            return target.source_digest()
+        if isinstance(target, str):
+            return package_digest(_package_of(target), in_this_process and bool(self.own_package))
+        return self_contained_digest(target) or ""
 
     def problem(self) -> str | None:
         """Why loading would fail, as far as that shows without loading."""
@@ -71,11 +97,27 @@ class Registered:
 
     def load(self) -> Any:
         try:
-            return load_target(self.component.target)
+            if self.own_package or isinstance(self.component.target, LateTarget):
+                return load_target(self.component.target)
+            with self.scope().importing():
+                return load_target(self.component.target)
         except (Exception, SystemExit) as error:
             raise ComponentError(
                 f"'{self.component.name}' of {self.distribution} failed to load: {describe(error)}"
             ) from error
+
+    def call(self, *arguments: Any, **named: Any) -> Any:
+        """What its target returns."""
+        target = self.load()
+        if self.own_package:
+            return target(*arguments, **named)
+        with self.scope().entered():
+            return target(*arguments, **named)
+
+    def build(self, **arguments: Any) -> Any:
+        """An instance of its class."""
+        built = self.call(**arguments)
+        return built if self.own_package else Guest(built, self.scope())
 
 
 @dataclass(frozen=True)
@@ -89,6 +131,7 @@ class Registry:
     def __init__(self) -> None:
         self.entries: list[Registered] = []
         self.broken: list[Broken] = []
+        _scopes.clear()
         self.manager = pluggy.PluginManager("biobench")
         self.manager.add_hookspecs(hooks)
         # biobench's own come first, so that a plugin cannot take a built-in's name.
@@ -99,7 +142,7 @@ class Registry:
             points, key=lambda p: (p[0] != "biobench", p[0])
         ):
             with self._guard(point.name, distribution):
-                self._register(point.load(), point.name, distribution, version)
+                self._register(_imported(point, distribution), point.name, distribution, version)
 
     def find(self, name: str, *kinds: Kind, called: str = "") -> Registered:
         candidates = {entry.component.name: entry for entry in self.of(*kinds)}
@@ -127,7 +170,7 @@ class Registry:
             if implementation.plugin is plugin:
                 for component in implementation.function():  # type: ignore[attr-defined]
                     with self._guard(component.name, distribution):
-                        self.add(Registered(component, distribution, version))
+                        self.add(Registered(_by_name(component), distribution, version))
 
     def add(self, entry: Registered) -> None:
         kind, name = entry.component.kind, entry.component.name
@@ -166,3 +209,42 @@ def load_target(target: Any) -> Any:
     if isinstance(target, LateTarget):
         return target.load()
     return pkgutil.resolve_name(target) if isinstance(target, str) else target
+
+
+def forget_stale_plugins() -> None:
+    """One that this process loaded before its files changed is imported anew."""
+    for distribution, scope in _scopes.items():
+        if scope.is_private or scope.reads.is_stale():
+            _scopes[distribution] = Scope(is_private=True)
+
+
+def _scope_of(distribution: str) -> Scope:
+    if distribution not in _scopes:
+        _scopes[distribution] = Scope(is_private=False)
+    return _scopes[distribution]
+
+
+def _imported(point: EntryPoint, distribution: str) -> Any:
+    if distribution == "biobench":
+        return point.load()
+    start_watching()
+    scope = _scope_of(distribution)
+    with scope.importing():
+        plugin = point.load()
+    scope.reads.note_modules()
+    return plugin
+
+
+def _by_name(component: Component) -> Component:
+    """So that a worker imports it inside its scope, and not already when it unpickles it."""
+    for field in ("target", "generator"):
+        with suppress(AttributeError, ImportError, ValueError):
+            target = getattr(component, field)
+            name: Any = f"{target.__module__}:{target.__qualname__}"
+            if pkgutil.resolve_name(name) is target:
+                component = replace(component, **{field: name})
+    return component
+
+
+def _package_of(target: str) -> str:
+    return re.split("[.:]", target)[0]

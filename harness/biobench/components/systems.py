@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from biobench.components.registry import Registered, load_target
+from biobench.components.estimators import for_pairs
+from biobench.components.guests import Guest
+from biobench.components.registry import Registered
 from biobench.core.contracts import Provenance, View
 from biobench.core.errors import InputError
 from biobench.core.hooks import Kind
-from biobench.core.parameters import recorded
+from biobench.core.parameters import OwnDefault, recorded
 
 
 @dataclass(frozen=True)
@@ -20,12 +22,13 @@ class Stage:
     steps: dict[str, Any] = field(default_factory=dict)  # its settings that the harness acts on
     branch: str | None = None  # for a step that an extractor's `steps` imply: that extractor
     provenance: Provenance = field(default_factory=Provenance)
-    key: str = ""  # covers all that decides its output, but not `steps`
+    key: str = ""  # covers its source, arguments and provenance, but not `steps`
     alignment: View | None = None  # the size and points of its view, if that has points
     is_fitted: bool = False
     is_multiview: bool = False
     is_table: bool = False  # of embeddings that were computed elsewhere
-    is_live: bool = False  # an object of the calling process, which has to run there
+    is_guest: bool = False  # it runs a user's code, so what it depends on has to be observed
+    is_live: bool = False  # it has an object of the calling process, and so has to run there
 
     @property
     def name(self) -> str:
@@ -36,7 +39,11 @@ class Stage:
         return self.entry.component.kind
 
     def build(self) -> Any:
-        return load_target(self.entry.component.target)(**self.arguments)
+        given = {k: v for k, v in self.arguments.items() if not isinstance(v, OwnDefault)}
+        built = self.entry.call(**given)
+        if self.kind == "classifier":
+            built = for_pairs(built)
+        return Guest(built, self.entry.scope()) if self.is_guest else built
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,10 @@ class System:
     @property
     def is_fitted(self) -> bool:
         return any(stage.is_fitted for stage in self.stages)
+
+    @property
+    def has_fitted_matcher(self) -> bool:
+        return any(stage.is_fitted for stage in self.of("matcher"))
 
     def without(self, step: str) -> "System":
         stages = [

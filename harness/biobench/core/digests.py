@@ -23,6 +23,16 @@ def fingerprint(array: Any) -> list[Any]:
     return [array.shape, array.dtype.str, hashlib.sha256(whole).hexdigest()]
 
 
+def object_digest(value: Any) -> str:
+    """Tells objects of one name apart."""
+    import cloudpickle
+
+    try:
+        return digest(cloudpickle.dumps(value))
+    except Exception:  # whatever cannot be pickled raises its own kind
+        return digest(id(value))
+
+
 def file_sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

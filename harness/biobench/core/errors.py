@@ -1,10 +1,12 @@
 """Errors and warnings that are meant for the user, and need no traceback."""
 
 import difflib
+import os
 import sys
 import traceback
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -56,6 +58,8 @@ def describe(error: BaseException) -> str:
     message = " ".join(str(error).split())
     if isinstance(error, InputError):
         return message
+    if isinstance(error, MemoryError):
+        return "not enough memory" + f" ({message})" * bool(message)
     places = [
         f" ({Path(frame.f_code.co_filename).name}, line {line})"
         for frame, line in traceback.walk_tb(error.__traceback__)
@@ -69,6 +73,18 @@ def describe(error: BaseException) -> str:
 def own_packages() -> set[str]:
     points = metadata.distribution("biobench").entry_points
     return {point.module.partition(".")[0] for point in points}
+
+
+@contextmanager
+def writing(path: str | Path) -> Iterator[None]:
+    """Names the place, which the error of a full disk does not."""
+    try:
+        yield
+    except MachineError:
+        raise
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else str(error)
+        raise MachineError(f"cannot write {error.filename or path}: {cause}") from error
 
 
 def warn(message: str) -> None:

@@ -2,8 +2,6 @@
 
 import inspect
 import json
-import os
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -12,7 +10,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from biobench.core.digests import digest, file_sha256
+from biobench.core.digests import digest, file_sha256, object_digest
 from biobench.core.errors import InputError
 
 # The run sets these for every component that takes them.
@@ -60,23 +58,58 @@ def check_parameters(component: Any) -> None:
         parameter.convert(name, getattr(component, name))
 
 
+@dataclass(frozen=True)
+class OwnDefault:
+    """Stands for a default that is an object, which the component gets from its own code."""
+
+    text: Any  # as it is recorded
+
+
+def is_plain(value: Any) -> bool:
+    """Whether `recorded` says all that there is to say about it."""
+    if type(value) in (list, tuple):
+        return all(map(is_plain, value))
+    if type(value) is dict:
+        return all(isinstance(key, str) and is_plain(item) for key, item in value.items())
+    is_exact = type(value) in (bool, int, float, str, OwnDefault)
+    return value is None or is_exact or isinstance(value, Path)
+
+
+def as_default(value: Any) -> Any:
+    if is_plain(value) or value is inspect.Parameter.empty:
+        return value
+    if isinstance(value, tuple | list):
+        return OwnDefault([recorded(as_default(item)) for item in value])
+    return OwnDefault(value if isinstance(value, int | float | str) else _name(value))
+
+
 def recorded(value: Any) -> Any:
-    """The value as JSON for a result or a cache key. A path stands for its name and content."""
+    """The value as JSON for a result or a cache key. A `Path` stands for its name and content."""
     if isinstance(value, Path):
         if value.is_file():
             return f"{value.name}@{file_sha256(value)}"
         files = sorted(path for path in value.rglob("*") if path.is_file())
         content = [(path.relative_to(value).as_posix(), file_sha256(path)) for path in files]
         return f"{value.name}@{digest(content or str(value))}"
+    if isinstance(value, OwnDefault):
+        return value.text
     if isinstance(value, str):
-        exists = os.path.exists(value)  # noqa: PTH110, as Path.exists raises on a long string
-        is_path = Path(value).is_absolute() or (exists and re.search(r"[./\\]", value))
-        return recorded(Path(value).absolute()) if is_path else value
+        # A result holds no absolute path.
+        is_located = Path(value).is_absolute() and Path(value).name
+        return f"{Path(value).name}@{digest(value)}" if is_located else value
     if isinstance(value, tuple | list):
         return [recorded(item) for item in value]
+    if isinstance(value, dict) and is_plain(value):
+        return {key: recorded(item) for key, item in value.items()}
     if value is None or isinstance(value, int | float):
         return value
-    return getattr(value, "__qualname__", None) or repr(value)
+    return f"{_name(value)}@{object_digest(value)}"
+
+
+def _name(value: Any) -> str:
+    text = getattr(value, "__qualname__", None) or repr(value)
+    is_unreadable = " at 0x" in text or "\n" in text
+    return type(value).__name__ if is_unreadable else text.rpartition("<locals>.")[2]
 
 
 @cache

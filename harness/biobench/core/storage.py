@@ -10,7 +10,7 @@ from typing import Any
 from zipfile import ZipFile
 
 from biobench.core.contracts import Array
-from biobench.core.errors import MachineError
+from biobench.core.errors import MachineError, writing
 from biobench.core.folders import cache_folder
 
 
@@ -54,8 +54,9 @@ class CacheEntry:
         """Takes one array at a time. The entry appears whole or not at all."""
         import numpy as np
 
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        handle, partial = tempfile.mkstemp(".partial", dir=self.path.parent)
+        with writing(self.path.parent):
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            handle, partial = tempfile.mkstemp(".partial", dir=self.path.parent)
         try:
             with os.fdopen(handle, "wb") as file, ZipFile(file, "w") as archive:
                 for name, array in arrays:

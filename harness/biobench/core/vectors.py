@@ -1,5 +1,7 @@
 """Small operations on arrays."""
 
+from typing import Any
+
 import numpy as np
 
 from biobench.core.contracts import Array
@@ -21,3 +23,11 @@ def spans(starts: Array, lengths: Array) -> Array:
     """The ranges from each start, of each length, one after the other."""
     ends = np.cumsum(lengths)
     return np.arange(lengths.sum()) + np.repeat(starts - (ends - lengths), lengths)
+
+
+def as_array(output: Any) -> Array:
+    """Also of a sparse matrix, or of a tensor on any device."""
+    if hasattr(output, "detach"):
+        output = output.detach().cpu()
+        return np.asarray(output.float() if "bfloat16" in str(output.dtype) else output)
+    return np.asarray(output.toarray() if hasattr(output, "toarray") else output)

@@ -11,11 +11,16 @@ from biobench.evaluation.points import OperatingPoints
 from biobench.evaluation.weights import Weights
 from biobench.protocols.record import ProtocolRecord
 
+FEWEST_SUBJECTS = 5  # with fewer, an interval holds the truth far less often than it says
 _Z = 1.959964
+# A subject's genuine trials tend to fail together, so no more of them count as independent.
+_INDEPENDENT_TRIALS = 3
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """`low`, `high` and `stretch` are NaN where there are too few subjects for an interval."""
+
     value: float
     low: float
     high: float
@@ -33,6 +38,8 @@ class Estimate:
 
         value, freedom = float(values[0]), max(subjects - 1, 1)
         draws = np.where(np.isfinite(values[1:]), values[1:], value)
+        if subjects < FEWEST_SUBJECTS:
+            return cls(value, np.nan, np.nan, np.zeros(len(draws), np.float32), trials, np.nan)
         stretch = float(stdtrit(freedom, 0.975) / _Z * (1 + 1 / freedom) ** 0.5)
         tail = len(draws) // 40
         with np.errstate(over="ignore"):  # a threshold can be any number
@@ -47,8 +54,13 @@ class Estimate:
         return cls(value, float(min(low, value)), float(max(high, value)), draws, trials, stretch)
 
     @classmethod
-    def of_share(cls, happened: Array, weights: Weights) -> "Estimate":
-        return cls.of(weights.share(happened), len(weights), weights.subjects())
+    def of_share(cls, happened: Array, weights: Weights, are_genuine: bool) -> "Estimate":
+        trials = _independent(weights) if are_genuine else len(weights)
+        return cls.of(weights.share(happened), trials, weights.subjects())
+
+    @property
+    def has_interval(self) -> bool:
+        return not np.isnan(self.stretch)
 
 
 def resampled(trials: pd.DataFrame) -> Weights:
@@ -68,7 +80,10 @@ def estimate_figures(
     for condition, columns, weights, figures in conditions:
         if "failure_rate" not in figures.values:
             del figures.values["eer_without_failures"]
-        genuine, subjects = int(columns["genuine"].sum()), weights.subjects()
+        of_genuine = weights[columns["genuine"]]
+        genuine, subjects = _independent(of_genuine), weights.subjects()
+        if of_genuine.subjects() < FEWEST_SUBJECTS:
+            subjects = of_genuine.subjects()
         found[condition] = {
             name: Estimate.of(
                 values,
@@ -80,6 +95,10 @@ def estimate_figures(
             if values is not None and np.isfinite(values[0])
         }
     return found
+
+
+def _independent(genuine: Weights) -> int:
+    return min(len(genuine), _INDEPENDENT_TRIALS * genuine.subjects())
 
 
 def _trials_behind(figure: str, genuine: int, total: int) -> int:

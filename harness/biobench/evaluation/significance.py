@@ -23,6 +23,8 @@ class Difference:
 
 def difference(first: Estimate, second: Estimate) -> Difference:
     """`first` − `second`. The interval leaves out 0 where the p-value is below 0.05."""
+    if not (first.has_interval and second.has_interval):
+        return Difference(first.value - second.value, np.nan, np.nan, np.nan)
     value, (noise,), (error,) = _against(first, _stacked([second]))
     half = float(_band(noise) * error)
     lead = abs(value[0]) / error

@@ -31,7 +31,9 @@ def downloaded(file: RemoteFile, mirror: str | None, folder: Path, console: Cons
             cause = getattr(error, "strerror", None) or describe(error)[:200]
         except ValueError:
             cause = "its checksum is wrong"
-    raise MachineError(f"could not download {url}: {cause}. The same command tries again")
+    raise MachineError(
+        f"could not download {url} to {folder}: {cause}. The same command tries again"
+    )
 
 
 class _Bar:

@@ -21,7 +21,8 @@ def fetch_weights(name: str, url: str, sha256: str | None) -> Path:
     try:
         return Path(pooch.retrieve(url, sha256, fname=name, path=path.parent))
     except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or type(error).__name__
         raise InputError(
-            f"could not download {name} ({type(error).__name__}); get it from {url} and put it "
+            f"could not download {name} ({cause}); get it from {url} and put it "
             f"in {path.parent}, or set BIOBENCH_MODELS to its folder"
         ) from error

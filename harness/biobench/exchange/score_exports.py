@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, get_args
 from urllib.parse import quote
 
-from biobench.core.errors import InputError, unknown
+from biobench.core.errors import InputError, unknown, writing
 from biobench.evaluation.subjects import has_subjects
 from biobench.exchange.tables import spreadsheet_text
 from biobench.results.storing import load_result
@@ -48,7 +48,12 @@ def export(result: str | Path, format: Format, out: str | Path = ".") -> list[Pa
             raise InputError(f"{path} exists and holds something else; give another --out")
     Path(out).mkdir(parents=True, exist_ok=True)
     for path, content in files.items():
-        path.write_bytes(content)
+        with writing(path):
+            try:
+                path.write_bytes(content)
+            except OSError:
+                path.unlink(missing_ok=True)  # half a file of scores would still be read
+                raise
     return list(files)
 
 

@@ -24,7 +24,8 @@ from biobench.core.errors import InputError, MachineError, describe, some
 from biobench.core.folders import models_folder
 from biobench.core.storage import CacheEntry
 from biobench.execution.requirements import Requirements
-from biobench.execution.workers import DIED, Pool, Processes
+from biobench.execution.workers import Pool, Processes
+from biobench.pipeline.isolation import DIED
 from biobench.protocols.plan import Plan
 
 _FIRST_WORKER_SECONDS = 30
@@ -32,6 +33,8 @@ _NO_WORKER_SECONDS = 600  # for which a run waits when all its workers have gone
 
 
 class Cluster(Pool):
+    is_this_process = False
+
     def __init__(self, address: str) -> None:
         where = "scheduler_file" if address.endswith(".json") else "address"
         if where == "scheduler_file" and not Path(address).is_file():

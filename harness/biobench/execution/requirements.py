@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import cloudpickle
 
 from biobench.components.configuring import provenance_of
-from biobench.components.sources import source_digests
+from biobench.components.sources import package_digest
 from biobench.components.systems import Stage, System
 from biobench.core.datasets import Sample
-from biobench.core.digests import library_versions
+from biobench.core.digests import digest, library_versions
 from biobench.core.errors import describe
 from biobench.core.parameters import recorded
 from biobench.core.storage import CacheEntry, DamagedEntry
@@ -25,8 +25,8 @@ _IMAGES_TRIED = 32  # per protocol; each of the others is checked when it is rea
 class Requirements:
     marker: CacheEntry  # shows that the cache is shared
     versions: dict[str, str]
-    harness: dict[str, str]
-    stages: list[tuple[str, bytes, dict[str, str]]]  # name, pickled stage, digests of what it uses
+    harness: str
+    stages: list[tuple[str, bytes, str]]  # name, pickled stage, digest of its code and files
     images: list[tuple[Sample, str]]
 
     @classmethod
@@ -45,7 +45,7 @@ class Requirements:
             for stage in stages.values()
             if not stage.is_live
         ]
-        return cls(marker, dict(library_versions()), source_digests(cls), described, images)
+        return cls(marker, dict(library_versions()), package_digest("biobench"), described, images)
 
     def unmet(self) -> list[str]:
         """What the machine that calls this lacks."""
@@ -57,14 +57,12 @@ class Requirements:
         for name, version in self.versions.items():
             if here.get(name) != version:
                 yield f"has {name} {here.get(name, 'missing')}, not {version}"
-        if source_digests(type(self)) != self.harness:
+        if package_digest("biobench") != self.harness:
             yield "has other code of biobench"
         for name, pickled, source in self.stages:
             try:
                 stage: Stage = cloudpickle.loads(pickled)
-                # A package that is not here came along in the pickle, or loading would have failed.
-                own = _makings(stage)
-                if any(source.get(package, each) != each for package, each in own.items()):
+                if _makings(stage) != source:
                     yield f"has other code or files of '{name}'"
                 elif (found := provenance_of(stage)).precision != stage.provenance.precision:
                     yield f"runs '{name}' in {found.precision}, not {stage.provenance.precision}"
@@ -84,6 +82,6 @@ class Requirements:
                 break
 
 
-def _makings(stage: Stage) -> dict[str, str]:
-    settings = repr(recorded(list(stage.arguments.values())))  # a path stands for its content
-    return source_digests(stage.entry.load()) | {"": settings}
+def _makings(stage: Stage) -> str:
+    settings = recorded(list(stage.arguments.values()))  # a path stands for its content
+    return digest(stage.entry.source_digest(), settings)

@@ -1,29 +1,19 @@
 """Worker processes with one thread each, so that scores do not depend on how many there are."""
 
 import os
-import signal
 import threading
-import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
-import psutil
 from loky import ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
 
-DIED = "its process died, by a crash or for lack of memory"
+from biobench.core.errors import ComponentError
+from biobench.pipeline.isolation import ONE_THREAD, Isolated, leave_with, settle_in
 
 _IDLE_SECONDS = 600  # after which a process leaves, as on a cluster its run may have been killed
-_THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "NUMBA_NUM_THREADS",
-    "OPENCV_FOR_THREADS_NUM",
-)
 # Without these, glibc returns every large array to the system, and faults the next one in anew.
 _KEEP_FREED_MEMORY = {
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
@@ -37,6 +27,7 @@ class Pool:
     """Takes up to `capacity` tasks at once. This one runs them where a debugger can see them."""
 
     capacity = 1
+    is_this_process = True
 
     def __init__(self, threads: int | None = 1) -> None:
         """None leaves the number of threads as it is."""
@@ -44,11 +35,8 @@ class Pool:
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         future: Future[Any] = Future()
-        try:
-            with threadpool_limits(self._threads):
-                future.set_result(function(*arguments))
-        except Exception as error:
-            future.set_exception(error)
+        with threadpool_limits(self._threads):
+            _fulfil(future, partial(function, *arguments))
         return future
 
     def watch(self) -> None:
@@ -61,9 +49,11 @@ class Pool:
 class Processes(Pool):
     """Each process starts on first use and has one task at a time, so a crash has one culprit."""
 
+    is_this_process = False
+
     def __init__(self, count: int, environment: Mapping[str, str] | None = None) -> None:
         self.capacity = count
-        self._environment = dict.fromkeys(_THREAD_VARIABLES, "1") | _KEEP_FREED_MEMORY
+        self._environment = ONE_THREAD | _KEEP_FREED_MEMORY
         self._environment |= _RENEW_AFTER | dict(environment or {})
         self._latest: dict[Any, Future[Any]] = {}  # each executor's last task
         self._lock = threading.Lock()
@@ -80,7 +70,7 @@ class Processes(Pool):
             executor = ProcessPoolExecutor(
                 1,
                 timeout=_IDLE_SECONDS,
-                initializer=_settle_in,
+                initializer=_start_worker,
                 initargs=(os.getpid(),),
                 env=self._environment,
             )
@@ -93,14 +83,40 @@ class Processes(Pool):
                 self._latest.popitem()[0].shutdown(kill_workers=True)
 
 
-def _settle_in(parent: int) -> None:
+class Copies(Pool):
+    """Each task gets a copy of the calling process, with its objects as they are."""
+
+    is_this_process = False
+
+    def __init__(self, count: int) -> None:
+        self.capacity = count
+        self._running: set[Isolated[Any]] = set()
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        try:
+            copy = Isolated(partial(function, *arguments))
+        except ComponentError as error:
+            future.set_exception(error)
+            return future
+        self._running.add(copy)
+        future.add_done_callback(lambda _: self._running.discard(copy))
+        threading.Thread(target=_fulfil, args=(future, copy.result), daemon=True).start()
+        return future
+
+    def close(self) -> None:
+        for copy in list(self._running):
+            copy.kill()
+
+
+def _fulfil(future: Future[Any], function: Callable[[], Any]) -> None:
+    try:
+        future.set_result(function())
+    except Exception as error:
+        future.set_exception(error)
+
+
+def _start_worker(parent: int) -> None:
     os.dup2(2, 1)  # a plugin's prints must not mix with the tables
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    threading.Thread(target=_leave_with, args=(psutil.Process(parent),), daemon=True).start()
-
-
-def _leave_with(parent: Any) -> None:
-    with suppress(psutil.Error):
-        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.5)
-    os._exit(1)
+    settle_in()
+    threading.Thread(target=leave_with, args=(parent,), daemon=True).start()

@@ -8,17 +8,17 @@ import cv2
 import numpy as np
 
 from biobench.components.registry import Registered, registry
-from biobench.components.sources import code_digest
 from biobench.core.contracts import Array, Crop, Cropper, Face, View
 from biobench.core.datasets import Sample
 from biobench.core.digests import digest
-from biobench.core.errors import FaceError
+from biobench.core.errors import FaceError, MachineError
 from biobench.faces.geometry import aligned, corners, moved, resized
 from biobench.faces.images import read_image
 from biobench.faces.locating import detected, detected_in, given_landmarks, typical_in
 from biobench.faces.masks import masked
 from biobench.faces.preparation import Preparation
 
+_LEAST_OPENCV = 5  # another distribution of it may hide the one that biobench requires
 _TAKEN_AS_ALIGNED = (
     "have the very size of the aligned view, and are taken to be aligned already; if they are "
     'not, set faces.crop = "landmarks"'
@@ -45,8 +45,13 @@ class Cutter:
 
     @classmethod
     def of(cls, preparation: Preparation) -> "Cutter":
+        if int(cv2.__version__.partition(".")[0]) < _LEAST_OPENCV:
+            raise MachineError(
+                f"OpenCV {cv2.__version__} resamples images otherwise, which changes the scores; "
+                "uninstall every opencv package, and install opencv-python-headless 5 or later"
+            )
         entry = registry().find(preparation.crop, "cropper")
-        cropper = entry.load()()
+        cropper = entry.build()
         detector = preparation.detector or getattr(cropper, "detector", "yunet-160")
         subject = preparation.subject or getattr(cropper, "subject", "central")
         view = getattr(cropper, "view", None)
@@ -54,9 +59,14 @@ class Cutter:
 
     def key(self) -> str:
         """Covers all that decides its faces, but for the masks."""
-        codes = dict.fromkeys(e.own_package or e.load() for e in (self.cropper, self.detector))
+        sources = [entry.source_digest() for entry in (self.cropper, self.detector)]
         unmasked: dict[str, object] = self.preparation.recorded() | {"masks": []}
-        return digest(unmasked, [code_digest(code) for code in codes])
+        return digest(unmasked, sources)
+
+    @property
+    def guests(self) -> tuple[Registered, ...]:
+        """Those of its parts that are a user's code."""
+        return tuple(entry for entry in (self.cropper, self.detector) if not entry.own_package)
 
     def source_of(self, alignment: View | None) -> View | None:
         """What to cut for a view with this alignment. None stands for the protocol's crop."""
@@ -65,7 +75,7 @@ class Cutter:
 
     def cut(self, sample: Sample, alignment: View | None = None, is_masked: bool = False) -> Cut:
         """The protocol's crop or, with `alignment`, that view of the whole photo."""
-        cropper: Cropper = self.cropper.load()()
+        cropper: Cropper = self.cropper.build()
         photo = read_image(sample.path if sample.encoded is None else io.BytesIO(sample.encoded))
         landmarks, remark = given_landmarks(sample), ""
         # An aligned crop is defined beyond the photo's edges, and IJB's landmarks lie there.
@@ -102,13 +112,13 @@ class Cutter:
             return known, remark
         if box:
             try:
-                found = detected_in(self.detector.load()(), photo, box)
+                found = detected_in(self.detector.build(), photo, box)
             except FaceError:
                 found, remark = typical_in(box), _GUESSED
         elif view and lacking.all() and photo.shape[1::-1] == view.size:
             found, remark = np.array(view.points), _TAKEN_AS_ALIGNED
         else:
-            found = detected(self.detector.load()(), photo, self.subject)
+            found = detected(self.detector.build(), photo, self.subject)
         return np.where(lacking, found, known), remark
 
     def _limited(self, face: Face) -> Face:

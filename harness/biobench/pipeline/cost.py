@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from biobench.results.records import Cost
 
 
 class Stopwatch:
-    def __init__(self) -> None:
-        self.seconds, self.count = 0.0, 0
+    def __init__(self, of: Literal["template", "comparison"]) -> None:
+        self._of, self.seconds, self.count = of, 0.0, 0
 
     @contextmanager
     def timing(self, items: int) -> Iterator[None]:
@@ -21,21 +22,21 @@ class Stopwatch:
         self.seconds += time.perf_counter() - start
         self.count += items
 
-    def cost(self, template_bytes: float = 0) -> dict[str, tuple[float, float, float]]:
-        return {"_cost": (self.seconds, self.count, template_bytes)}
+    def cost(self, template_bytes: float = 0) -> dict[str, tuple[str, float, float, float]]:
+        return {"_cost": (self._of, self.seconds, self.count, template_bytes)}
 
 
-def system_cost(tasks: Iterable[tuple[str, str, Sequence[float]]]) -> Cost:
-    """From each task's stage, owner and cost. Medians keep a worker's warm-up out of it."""
+def system_cost(costs: Iterable[tuple[str, Sequence[Any]]]) -> Cost:
+    """From each task's owner and cost. Medians keep a worker's warm-up out of it."""
     timed, sizes = defaultdict(list), []
-    for stage, owner, (seconds, count, template_bytes) in tasks:
+    for owner, (of, seconds, count, template_bytes) in costs:
         if count:
-            timed[stage in ("extract", "enrol"), owner].append(seconds / count)
+            timed[of, owner].append(seconds / count)
         if template_bytes:
             sizes.append(template_bytes)
     comparison, template = (
-        sum(float(np.median(times)) for (kind, _), times in timed.items() if kind == wanted)
-        for wanted in (False, True)
+        sum(float(np.median(times)) for (of, _), times in timed.items() if of == wanted)
+        for wanted in ("comparison", "template")
     )
     size = float(np.mean(sizes or [0]))
     return Cost(template_seconds=template, comparison_seconds=comparison, template_bytes=size)

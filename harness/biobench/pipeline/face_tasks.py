@@ -1,14 +1,15 @@
 """The tasks that start from samples: preparing faces, and what extractors and matchers make."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from biobench.components.estimators import fit
 from biobench.components.systems import Stage
 from biobench.core.contracts import Array, Face, View
 from biobench.core.datasets import Sample
-from biobench.core.errors import FaceError, InputError
+from biobench.core.errors import ComponentError, FaceError, InputError
 from biobench.core.storage import CacheEntry
 from biobench.faces.cutting import Cut, Cutter
 from biobench.faces.views import derive
@@ -17,6 +18,7 @@ from biobench.pipeline.features import CHUNK_ROWS, Rows, stored
 from biobench.pipeline.outputs import checked, checked_template
 from biobench.pipeline.tasks import Arrays
 from biobench.protocols.layout import content_of
+from biobench.protocols.training import Training
 
 _NO_FACE = Cut(Face(np.empty((0, 0, 3), np.uint8), np.full((5, 2), np.nan)), "", "")
 _CONFIRMED: set[str] = set()  # keys of the stages whose weights this process has checked
@@ -59,19 +61,30 @@ def faces_in(batch: CacheEntry, view: View) -> list[Face | None]:
     ]
 
 
-def extract(inputs: Sequence[CacheEntry], stage: Stage) -> Arrays:
-    extractor = _built(stage)
-    faces = faces_in(inputs[0], extractor.view)
-    found = [face for face in faces if face]
-    features, watch = np.empty((len(faces), 0), np.float32), Stopwatch()
-    if found:
-        with watch.timing(len(found)):
-            output = extractor.extract(found)
-        output = checked(output, (len(found), None))
-        features = np.full((len(faces), output.shape[1]), np.nan, np.float32)
-        features[[face is not None for face in faces]] = output
-    yield from stored([Rows.raw(features)])
+def extract(inputs: Sequence[CacheEntry], stage: Stage, training: Training | None) -> Arrays:
+    """An extractor is fitted in the task that uses it, so that it never has to be pickled."""
+    extractor, watch = built(stage, inputs, training), Stopwatch("template")
+    batches = [extracted(extractor, faces_in(batch, extractor.view), watch) for batch in inputs]
+    widths = {features.shape[1] for features in batches} - {0}
+    if len(widths) > 1:
+        raise ComponentError(f"it returned {min(widths)}, and then {max(widths)} dimensions")
+    for number, features in enumerate(batches):
+        if widths and not features.shape[1]:  # a batch without any face
+            batches[number] = np.full((len(features), *widths), np.nan, np.float32)
+    yield from stored(map(Rows.raw, batches))
     yield from watch.cost().items()
+
+
+def extracted(extractor: Any, faces: Sequence[Face | None], watch: Stopwatch) -> Array:
+    found = [face for face in faces if face]
+    if not found:
+        return np.empty((len(faces), 0), np.float32)
+    with watch.timing(len(found)):
+        output = extractor.extract(found)
+    output = checked(output, (len(found), None))
+    features = np.full((len(faces), output.shape[1]), np.nan, np.float32)
+    features[[face is not None for face in faces]] = output
+    return features
 
 
 def look_up(_: Sequence[CacheEntry], stage: Stage, places: Array) -> Arrays:
@@ -90,10 +103,10 @@ def look_up(_: Sequence[CacheEntry], stage: Stage, places: Array) -> Arrays:
 
 
 def enrol(inputs: Sequence[CacheEntry], stage: Stage) -> Arrays:
-    matcher = _built(stage)
+    matcher = built(stage)
     faces = faces_in(inputs[0], matcher.view)
     yield "found", [face is not None for face in faces]
-    watch, size = Stopwatch(), 0
+    watch, size = Stopwatch("template"), 0
     for index, face in enumerate(faces):
         with watch.timing(face is not None):
             template = matcher.template(face) if face else {}
@@ -103,9 +116,12 @@ def enrol(inputs: Sequence[CacheEntry], stage: Stage) -> Arrays:
     yield from watch.cost(size / max(watch.count, 1)).items()
 
 
-def _built(stage: Stage) -> Any:
-    """Each process loads a network for itself, and vectors of other weights cannot be compared."""
+def built(
+    stage: Stage, batches: Sequence[CacheEntry] = (), training: Training | None = None
+) -> Any:
+    """An extractor or matcher. With `training`, it is fitted on those rows of the batches."""
     component, expected = stage.build(), stage.provenance.weights_sha256
+    # Each process loads a network for itself, and vectors of other weights cannot be compared.
     if expected and not stage.is_live and stage.key not in _CONFIRMED:
         if component.provenance().weights_sha256 != expected:
             raise InputError(
@@ -113,4 +129,20 @@ def _built(stage: Stage) -> Any:
                 "or seed the layers that start at random"
             )
         _CONFIRMED.add(stage.key)
+    if training is not None:
+        faces = dict(faces_at(batches, training.rows, component.view))
+        training = training.keeping(np.isin(training.rows, list(faces)))
+        if not faces:
+            raise InputError("it has to be fitted, and all training faces failed")
+        fit(component, [*faces.values()], training.subjects, pairs=training.pairs)
     return component
+
+
+def faces_at(batches: Sequence[CacheEntry], rows: Array, view: View) -> Iterator[tuple[int, Face]]:
+    """Those of the rows that have a face, in order. Rows count through all the batches."""
+    wanted, start = set(rows.tolist()), 0
+    for batch in batches:
+        own = range(start, start := start + len(batch["shapes"]))
+        if not wanted.isdisjoint(own):
+            faces = zip(own, faces_in(batch, view), strict=True)
+            yield from ((row, face) for row, face in faces if face and row in wanted)

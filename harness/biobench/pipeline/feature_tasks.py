@@ -5,18 +5,21 @@ pass a chunk at a time. A face that failed reaches no component.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
+from biobench.components.estimators import fit
 from biobench.components.systems import Stage
 from biobench.core.contracts import Array
 from biobench.core.errors import ComponentError, InputError
 from biobench.core.storage import CacheEntry
 from biobench.core.vectors import unit_length
 from biobench.pipeline.features import Features, Rows, stored
-from biobench.pipeline.outputs import checked, fit
+from biobench.pipeline.isolation import isolated
+from biobench.pipeline.outputs import checked
 from biobench.pipeline.tasks import Arrays
 from biobench.protocols.sets import Members
 from biobench.protocols.training import Training
@@ -32,28 +35,57 @@ def transform(
     training: Training | None,
 ) -> Arrays:
     """Every row after these stages. `counts` says how many of the inputs each extractor has."""
-    ends = accumulate(counts)
-    views = [Features(inputs[end - count : end]) for count, end in zip(counts, ends, strict=True)]
-    lengths = np.mean([view.lengths for view in views], axis=0)
-    usable = ~np.isnan(lengths)
-    functions: list[_Function] = []
+    chain = Chain(inputs, counts, stages, training)
+    width = chain.gathered(np.flatnonzero(chain.usable)[:1])[0].shape[1]
 
-    def passed(wanted: Array) -> Iterator[tuple[slice, Array, list[Array]]]:
+    def blocks() -> Iterator[Rows]:
+        for rows, numbers, arrays in chain.passed(chain.usable):
+            values = np.full((rows.stop - rows.start, width), np.nan, np.float32)
+            if len(numbers):
+                values[numbers - rows.start] = checked(arrays[0], (len(numbers), width))
+            yield Rows(values, chain.lengths[rows])
+
+    return stored(blocks())
+
+
+class Chain:
+    """Stages that are built and fitted, and the features that they start from."""
+
+    def __init__(
+        self,
+        inputs: Sequence[CacheEntry],
+        counts: Sequence[int],
+        stages: Sequence[Stage],
+        training: Training | None,
+    ) -> None:
+        spans = zip(counts, accumulate(counts), strict=True)
+        self._views = [Features(inputs[end - count : end]) for count, end in spans]
+        self.lengths = np.mean([view.lengths for view in self._views], axis=0)
+        self.usable = ~np.isnan(self.lengths)
+        self._functions: list[_Function] = []
+        for stage in stages:
+            if stage.is_fitted and training is not None:
+                usable = training.keeping(self.usable[training.rows])
+                self._functions.append(_fitted(stage, usable, self.gathered))
+            else:
+                self._functions.append(_transforming(stage, stage.build()))
+
+    def passed(self, wanted: Array) -> Iterator[tuple[slice, Array, list[Array]]]:
         """For each chunk: its rows, those that are wanted, and these after the stages so far."""
         start = 0
-        for chunks in zip(*(view.chunks() for view in views), strict=True):
+        for chunks in zip(*(view.chunks() for view in self._views), strict=True):
             rows = slice(start, start := start + len(chunks[0]))
             numbers = np.flatnonzero(wanted[rows]) + rows.start
             is_whole = len(numbers) == len(chunks[0])
             arrays = [c.values if is_whole else c.values[wanted[rows]] for c in chunks]
-            for function in functions if len(numbers) else ():
+            for function in self._functions if len(numbers) else ():
                 arrays = function(numbers, arrays)
             yield rows, numbers, arrays
 
-    def gathered(rows: Array) -> list[Array]:
-        wanted, matrices = np.zeros(len(usable), bool), list[Array]()
+    def gathered(self, rows: Array) -> list[Array]:
+        wanted, matrices = np.zeros(len(self.usable), bool), list[Array]()
         wanted[rows] = True
-        for _, numbers, arrays in passed(wanted):
+        for _, numbers, arrays in self.passed(wanted):
             if len(numbers):
                 matrices = matrices or [
                     np.empty((len(rows), a.shape[1]), np.float32) for a in arrays
@@ -63,23 +95,6 @@ def transform(
                 if numbers[-1] == rows[-1]:
                     break
         return matrices
-
-    for stage in stages:
-        if stage.is_fitted and training is not None:
-            functions.append(_fitted(stage, training.keeping(usable[training.rows]), gathered))
-        else:
-            functions.append(_transforming(stage, stage.build()))
-
-    width = gathered(np.flatnonzero(usable)[:1])[0].shape[1]
-
-    def blocks() -> Iterator[Rows]:
-        for rows, numbers, arrays in passed(usable):
-            values = np.full((rows.stop - rows.start, width), np.nan, np.float32)
-            if len(numbers):
-                values[numbers - rows.start] = checked(arrays[0], (len(numbers), width))
-            yield Rows(values, lengths[rows])
-
-    return stored(blocks())
 
 
 def pool(inputs: Sequence[CacheEntry], members: Members) -> Arrays:
@@ -124,13 +139,18 @@ def _fitted(
     def outputs(function: _Function) -> Array:
         return function(training.rows, [view.copy() for view in views])[0]
 
+    def of_a_copy(seen: Array) -> Array:
+        seen_views = [view[seen].copy() for view in views]
+        return outputs(_trained(stage, stage.build(), seen_views, training.keeping(seen)))
+
+    # A user's learner may keep what it learns in its module, where the next copy would find it.
+    seen_by_copies = [groups != group for group in np.unique(groups)]
+    fits = [partial(of_a_copy, seen) for seen in seen_by_copies]
+    of_copies = [isolated(each) if stage.is_guest else each() for each in fits]
     final = _trained(stage, component, [view.copy() for view in views], training)
     of_final = outputs(final)
     of_training = of_final.astype(np.float32)
-    for group in np.unique(groups):
-        seen = groups != group
-        seen_views = [view[seen].copy() for view in views]
-        of_copy = outputs(_trained(stage, stage.build(), seen_views, training.keeping(seen)))
+    for seen, of_copy in zip(seen_by_copies, of_copies, strict=True):
         # Into the final learner's axes, for classifiers that look at single coordinates.
         left, _, right = np.linalg.svd(of_copy[seen].T @ of_final[seen], full_matrices=False)
         of_training[~seen] = of_copy[~seen] @ (left @ right)

@@ -3,31 +3,25 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from biobench.components.systems import Stage, System
-from biobench.core.contracts import Array
-from biobench.core.datasets import Block
+from biobench.core.digests import digest
 from biobench.core.errors import InputError
-from biobench.core.vectors import groups_of
-from biobench.pipeline import face_tasks, feature_tasks, score_tasks
-from biobench.pipeline.tasks import Arrays, Task, task
-from biobench.protocols.pieces import Piece, pieces
+from biobench.pipeline import face_tasks, feature_tasks, questions, score_tasks
+from biobench.pipeline.guests import Guests
+from biobench.pipeline.probes import Ask, Question, probe_task
+from biobench.pipeline.tasks import Scoring, Task, keyed_task, task
+from biobench.pipeline.tiles import comparisons, matching
+from biobench.protocols.pieces import pieces
 from biobench.protocols.plan import Plan
 from biobench.protocols.table import MAX_TRIALS
 from biobench.protocols.training import Training
 
 MOST_TRIALS = 1 << 21  # in one task of a classifier
+_PROBED_BATCHES = 2  # in which a few faces are found
 
 # For each extractor or matcher by name, the tasks that it starts from: prepared faces, a batch
 # each, or the rows of a table of embeddings.
 Sources = Mapping[str, Sequence[Task]]
-
-
-@dataclass(frozen=True)
-class Scoring:
-    task: Task
-    piece: Piece  # the trials whose scores it holds
 
 
 def fit_to(plan: Plan, system: System) -> System:
@@ -38,9 +32,9 @@ def fit_to(plan: Plan, system: System) -> System:
             "computed without that; run the network itself, or score the images that "
             "`biobench export --format trials` writes"
         )
-    if system.of("matcher") and _comparisons(plan) > MAX_TRIALS:
+    if system.of("matcher") and comparisons(plan) > MAX_TRIALS:
         raise InputError(
-            f"'{system.name}' would have to compare {_comparisons(plan):,} pairs of images on "
+            f"'{system.name}' would have to compare {comparisons(plan):,} pairs of images on "
             f"{plan.protocol.name}, and the limit is {MAX_TRIALS:,}"
         )
     if not plan.splits:
@@ -50,50 +44,18 @@ def fit_to(plan: Plan, system: System) -> System:
 
 
 def scoring_tasks(plan: Plan, system: System, sources: Sources) -> list[Scoring]:
+    graph = _Graph(plan, system, sources)
     if matchers := system.of("matcher"):
-        return list(_matching(plan, matchers[0], templates(matchers[0], sources)))
-
-    extracted = {
-        stage.name: sources[stage.name]
-        if stage.is_table
-        else _on_faces(face_tasks.extract, stage, sources)
-        for stage in system.of("extractor")
-    }
-    classifier, scorings = system.stages[-1], []
-    # With nothing to fit, the splits differ only in their thresholds, which follow from the scores.
-    everything = [(None, range(len(plan.blocks)))]
-    for training, blocks in plan.splits if system.is_fitted else everything:
-        on_images = training.on_images(plan.members) if training else None
-        views = _transformed(system, extracted, on_images)
-        if not plan.members.are_the_rows:
-            views = [_task(feature_tasks.pool, [view], view.owner, plan.members) for view in views]
-        for piece in pieces(plan.blocks, blocks, MOST_TRIALS):
-            given = classifier, training, piece.block
-            scorings.append(
-                Scoring(_task(score_tasks.classify, views, classifier.name, *given), piece)
-            )
-    return scorings
+        (matcher,) = matchers
+        if matcher.is_fitted:
+            return list(graph.fitted_matching(matcher))
+        return list(matching(plan, matcher, graph.enrolled(matcher)))
+    return list(graph.classifying())
 
 
-def templates(matcher: Stage, sources: Sources) -> list[Task]:
-    return _on_faces(face_tasks.enrol, matcher, sources)
-
-
-def _task(
-    function: Callable[..., Arrays], needs: Sequence[Task], owner: str, *given: object
-) -> Task:
-    """Keyed by all that it is given."""
-    key = [each.key if isinstance(each, Stage) else each for each in given]
-    return task(function, needs, *given, owner=owner, depends_on=key)
-
-
-def _on_faces(function: Callable[..., Arrays], stage: Stage, sources: Sources) -> list[Task]:
-    return [
-        task(
-            function, [faces], stage, owner=stage.name, depends_on=stage.key, is_live=stage.is_live
-        )
-        for faces in sources[stage.name]
-    ]
+def templates(plan: Plan, system: System, sources: Sources) -> list[Task]:
+    """Of its matcher, for each batch."""
+    return _Graph(plan, system, sources).enrolled(system.stages[0])
 
 
 @dataclass
@@ -107,74 +69,106 @@ class _Branch:
     inputs: list[Sequence[Task]]  # for each extractor
     stages: list[Stage] = field(default_factory=list)
 
-    def as_task(self, training: Training | None) -> Task:
-        needs = [need for own in self.inputs for need in own]
-        counts = [len(own) for own in self.inputs]
-        training = training if any(stage.is_fitted for stage in self.stages) else None
-        key = counts, [(stage.key, stage.steps) for stage in self.stages], training
-        owner = ", ".join(stage.name for stage in self.stages if not stage.branch) or self.name
-        given = counts, self.stages, training
-        return task(feature_tasks.transform, needs, *given, owner=owner, depends_on=key)
 
+class _Graph:
+    def __init__(self, plan: Plan, system: System, sources: Sources) -> None:
+        self._plan, self._system, self._sources = plan, system, sources
+        self._probes: dict[str, Task | None] = {}
 
-def _transformed(
-    system: System, extracted: Mapping[str, Sequence[Task]], training: Training | None
-) -> list[Task]:
-    """The features that reach the classifier: an entry per extractor, or one for several."""
-    branches = [_Branch(name, [tasks]) for name, tasks in extracted.items()]
-    for stage in system.of("step", "learner"):
-        if stage.is_multiview:
-            branches = [_Branch(stage.name, [[branch.as_task(training)] for branch in branches])]
-        for branch in branches:
-            if stage.branch in (None, branch.name):
-                if stage.is_fitted and any(earlier.is_fitted for earlier in branch.stages):
-                    branch.inputs, branch.stages = [[branch.as_task(training)]], []
-                branch.stages.append(stage)
-    return [branch.as_task(training) for branch in branches]
+    def classifying(self) -> Iterator[Scoring]:
+        plan, system = self._plan, self._system
+        classifier = system.stages[-1]
+        unfitted = {
+            s.name: self._extracted(s, None) for s in system.of("extractor") if not s.is_fitted
+        }
+        # With nothing to fit, splits differ only in their thresholds, which the scores give.
+        everything = [(None, range(len(plan.blocks)))]
+        for training, blocks in plan.splits if system.is_fitted else everything:
+            on_images = training.on_images(plan.members) if training else None
+            branches = [
+                _Branch(stage.name, [unfitted.get(stage.name) or self._extracted(stage, on_images)])
+                for stage in system.of("extractor")
+            ]
+            views = self._transformed(branches, on_images)
+            if not plan.members.are_the_rows:
+                views = [keyed_task(feature_tasks.pool, [v], v.owner, plan.members) for v in views]
+            probe = self._probe(questions.of_classifier, views, classifier, training)
+            for piece in pieces(plan.blocks, blocks, MOST_TRIALS):
+                given = classifier.name, classifier, training, piece.block
+                yield Scoring(keyed_task(score_tasks.classify, views, *given, probe=probe), piece)
 
+    def fitted_matching(self, matcher: Stage) -> Iterator[Scoring]:
+        plan, batches = self._plan, self._sources[matcher.name]
+        for training, blocks in plan.splits:
+            on_images = training.on_images(plan.members)
+            probe = self._probe(questions.of_matcher, batches, matcher, on_images)
+            for piece in pieces(plan.blocks, blocks, MAX_TRIALS):
+                given = matcher.name, matcher, training, plan.members, piece.block
+                yield Scoring(
+                    keyed_task(score_tasks.fit_and_compare, batches, *given, probe=probe), piece
+                )
 
-def _comparisons(plan: Plan) -> int:
-    """How many pairs of images a matcher has to score."""
-    count = 0
-    for block in plan.blocks:
-        references, probes = plan.members.sizes[block.references], plan.members.sizes[block.probes]
-        count += int(references.sum() * probes.sum() if block.crossed else references @ probes)
-    return count
+    def enrolled(self, matcher: Stage) -> list[Task]:
+        batches = self._sources[matcher.name]
+        probe = self._probe(questions.of_matcher, batches[:_PROBED_BATCHES], matcher, None)
+        return [
+            keyed_task(face_tasks.enrol, [b], matcher.name, matcher, probe=probe) for b in batches
+        ]
 
+    def _extracted(self, extractor: Stage, training: Training | None) -> Sequence[Task]:
+        """A task for each batch or, where it is fitted, one for all."""
+        batches = self._sources[extractor.name]
+        if extractor.is_table:
+            return batches
+        probed = batches if training else batches[:_PROBED_BATCHES]
+        probe = self._probe(questions.of_extractor, probed, extractor, training)
+        return [
+            keyed_task(face_tasks.extract, needs, extractor.name, extractor, training, probe=probe)
+            for needs in ([batches] if training else [[batch] for batch in batches])
+        ]
 
-def _matching(plan: Plan, matcher: Stage, enrolled: Sequence[Task]) -> Iterator[Scoring]:
-    """A task has one batch of probes, and no more references than a batch has."""
-    members, batches = plan.members, plan.images.batches
-    starts = np.array([batch.rows.start for batch in batches])
-    batch_of = np.repeat(np.arange(len(batches)), [len(batch.rows) for batch in batches])
-    most = max(len(batch.rows) for batch in batches if batch.is_tested)
+    def _transformed(self, branches: list[_Branch], training: Training | None) -> list[Task]:
+        """The features that reach the classifier: an entry per extractor, or one for several."""
+        for stage in self._system.of("step", "learner"):
+            if stage.is_multiview:
+                branches = [_Branch(stage.name, [[self._stored(b, training)] for b in branches])]
+            for branch in branches:
+                if stage.branch in (None, branch.name):
+                    if stage.is_fitted and any(earlier.is_fitted for earlier in branch.stages):
+                        branch.inputs, branch.stages = [[self._stored(branch, training)]], []
+                    branch.stages.append(stage)
+        return [self._stored(branch, training) for branch in branches]
 
-    def tiles(pairs: Array) -> Iterator[Array]:
-        for of_batch in groups_of(batch_of[pairs[:, 1]]):
-            ranks = np.unique(pairs[of_batch, 0], return_inverse=True)[1]
-            count = ranks.max() // most + 1
-            yield from (of_batch[tile] for tile in groups_of(ranks * count // (ranks.max() + 1)))
-
-    def comparing(pairs: Array) -> Task:
-        rows, local = np.unique(pairs, return_inverse=True)
-        needed, inputs = np.unique(batch_of[rows], return_inverse=True)
-        places = np.column_stack([inputs, rows - starts[batch_of[rows]]])
-        needs = [enrolled[batch] for batch in needed]
-        return _task(
-            score_tasks.compare, needs, matcher.name, matcher, places, local.reshape(-1, 2)
+    def _stored(self, branch: _Branch, training: Training | None) -> Task:
+        stages, needs = branch.stages, [need for own in branch.inputs for need in own]
+        counts = [len(own) for own in branch.inputs]
+        training = training if any(stage.is_fitted for stage in stages) else None
+        owner = ", ".join(stage.name for stage in stages if not stage.branch) or branch.name
+        what = counts, [(stage.key, stage.steps) for stage in stages]
+        question = Question(questions.of_chain, (counts, stages), training)
+        probe = self._once(question, needs, Guests.among(stages), owner, (branch.name, what))
+        given, key = (counts, stages, training), (what, training)
+        return task(
+            feature_tasks.transform, needs, *given, owner=owner, depends_on=key, probe=probe
         )
 
-    def pooling(sets: Array) -> Task:
-        positions, owners = members.paired(sets)
-        pairs, parts = members.rows[positions], list(tiles(members.rows[positions]))
-        order = np.concatenate(parts)
-        given = owners[order], shares[positions[order]].prod(axis=1)
-        needs = [comparing(pairs[part]) for part in parts]
-        return _task(score_tasks.pool_scores, needs, matcher.name, *given)
+    def _probe(
+        self,
+        ask: Callable[..., Ask],
+        needs: Sequence[Task],
+        stage: Stage,
+        training: Training | None,
+    ) -> Task | None:
+        is_of_scores = stage.kind in ("matcher", "classifier")
+        question = Question(ask, (stage,), training if stage.is_fitted else None, is_of_scores)
+        return self._once(question, needs, Guests.among([stage]), stage.name, stage.key)
 
-    shares, pools = members.shares(np.ones(len(members.rows), bool)), not members.are_the_rows
-    first_rows = members.rows[np.cumsum(members.sizes) - members.sizes]
-    sets = np.concatenate([block.pairs() for block in plan.blocks])
-    for tile in tiles(first_rows[sets]):
-        piece = Piece(Block.listing(sets[tile]), tile, np.zeros(1, int))
-        yield Scoring(pooling(sets[tile]) if pools else comparing(sets[tile]), piece)
+    def _once(
+        self, question: Question, needs: Sequence[Task], guests: Guests, owner: str, what: object
+    ) -> Task | None:
+        """The first split's probe serves for all of them."""
+        if (key := digest(what)) not in self._probes:
+            self._probes[key] = probe_task(
+                question, needs, guests, owner, (what, question.training)
+            )
+        return self._probes[key]

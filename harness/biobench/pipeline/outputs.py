@@ -1,25 +1,17 @@
 """Holds components to their contracts."""
 
-import inspect
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from biobench.core.contracts import Array, Template
 from biobench.core.errors import ComponentError
-
-
-def fit(component: Any, X: Any, y: Array, **offered: Array) -> None:
-    """Calls its `fit` with those of the offered arguments that it names."""
-    taken = inspect.signature(component.fit).parameters
-    component.fit(X, y, **{name: value for name, value in offered.items() if name in taken})
+from biobench.core.vectors import as_array
 
 
 def checked_template(template: Any) -> Template:
     if not isinstance(template, Mapping):
         raise ComponentError(f"its template is a {type(template).__name__}, not a dict of arrays")
-    arrays = {name: np.asarray(array) for name, array in template.items()}
+    arrays = {name: as_array(array) for name, array in template.items()}
     for name, array in arrays.items():
         if array.dtype.hasobject or not isinstance(name, str):
             raise ComponentError(f"its template's {name!r} is not an array of numbers with a name")
@@ -28,7 +20,7 @@ def checked_template(template: Any) -> Template:
 
 def checked(output: Any, shape: tuple[int | None, ...]) -> Array:
     """A component's output as an array of numbers; None in `shape` allows any length but 0."""
-    array = np.asarray(output.toarray() if hasattr(output, "toarray") else output)
+    array = as_array(output)
     fits = array.ndim == len(shape) and all(
         found == wanted or (wanted is None and found > 0)
         for found, wanted in zip(array.shape, shape, strict=True)

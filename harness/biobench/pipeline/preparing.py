@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
-from biobench.components.sources import code_digest
+from biobench.components.sources import package_digest
 from biobench.components.systems import Stage
 from biobench.core.contracts import Array, View
 from biobench.core.digests import digest, library_versions
 from biobench.faces.cutting import Cutter
-from biobench.pipeline import face_tasks
+from biobench.pipeline import face_tasks, questions
+from biobench.pipeline.guests import Guests
+from biobench.pipeline.probes import FEW, Question, probe_task
 from biobench.pipeline.tasks import Task, task
 from biobench.protocols.layout import Batch, Images
 
@@ -16,6 +18,10 @@ def face_tasks_of(
     images: Images, batches: Sequence[Batch], cutter: Cutter, alignment: View | None
 ) -> list[Task]:
     how, masks = (_harness(), cutter.key(), alignment), cutter.preparation.recorded()["masks"]
+    few = list(zip(images.samples[:FEW], images.contents[:FEW], strict=True))
+    question = Question(questions.of_cutter, (few, cutter, alignment))
+    guests = Guests(cutter.guests)
+    probe = probe_task(question, [], guests, "faces", (how, images.contents[:FEW]))
     return [
         task(
             face_tasks.prepare,
@@ -26,6 +32,7 @@ def face_tasks_of(
             batch.is_masked,
             owner="faces",
             depends_on=(how, masks * batch.is_masked, [images.contents[row] for row in batch.rows]),
+            probe=probe,
         )
         for batch in batches
     ]
@@ -38,4 +45,4 @@ def table_task(stage: Stage, places: Array) -> Task:
 
 def _harness() -> str:
     """Every other task needs one of these, so the harness's code and libraries are in every key."""
-    return digest(code_digest("biobench"), library_versions())
+    return digest(package_digest("biobench"), library_versions())

@@ -1,20 +1,25 @@
 """The tasks that give scores. A trial with a face that failed scores NaN."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from biobench.components.estimators import fit
 from biobench.components.systems import Stage
 from biobench.core.contracts import Array, Template
 from biobench.core.datasets import Block
 from biobench.core.errors import InputError
 from biobench.core.storage import CacheEntry
+from biobench.core.vectors import groups_of
 from biobench.evaluation.scores import Scores
 from biobench.pipeline.cost import Stopwatch
+from biobench.pipeline.face_tasks import built, faces_at
 from biobench.pipeline.features import Features
-from biobench.pipeline.outputs import checked, fit
+from biobench.pipeline.outputs import checked, checked_template
 from biobench.pipeline.tasks import Arrays
+from biobench.protocols.sets import Members
 from biobench.protocols.training import Training
 
 _PAIR_BLOCK_VALUES = 1 << 21
@@ -29,11 +34,11 @@ def classify(
     usable = np.all([view.usable for view in views], axis=0)
     classifier, threshold = stage.build(), np.nan
     if training is not None:
-        threshold = _fit(classifier, views, training.keeping(usable[training.rows]))
+        threshold = fit_classifier(classifier, views, training.keeping(usable[training.rows]))
 
-    pairs, watch = block.pairs(), Stopwatch()
+    pairs, watch = block.pairs(), Stopwatch("comparison")
     scores, wanted = np.full(len(pairs), np.nan), usable[pairs[:, 0]] & usable[pairs[:, 1]]
-    scores[wanted] = _scored(classifier, views, pairs if wanted.all() else pairs[wanted], watch)
+    scores[wanted] = classified(classifier, views, pairs if wanted.all() else pairs[wanted], watch)
     cost = watch.cost(4 * sum(view.width for view in views))
     return {"scores": scores, "threshold": threshold, **cost}.items()
 
@@ -46,21 +51,51 @@ def compare(inputs: Sequence[CacheEntry], stage: Stage, places: Array, pairs: Ar
         rows = np.flatnonzero(places[:, 0] == number)
         rows = rows[batch["found"][places[rows, 1]]]
         templates |= zip(rows, batch.read_groups(map(str, places[rows, 1])).values(), strict=True)
-    usable = pairs[np.isin(pairs, list(templates)).all(axis=1)]
-    blocks = [[np.unique(side) for side in usable.T]] if len(usable) else []
-    if blocks and len(usable) < len(blocks[0][0]) * len(blocks[0][1]):
-        blocks = [
-            [np.unique(usable[usable[:, 1] == probe, 0]), np.array([probe])]
-            for probe in blocks[0][1]
-        ]
-    scores = np.full(pairs.max(axis=0) + 1, np.nan)
-    watch = Stopwatch()
-    for references, probes in blocks:
+    watch = Stopwatch("comparison")
+    return {"scores": compared(matcher, templates, pairs, watch), **watch.cost()}.items()
+
+
+def fit_and_compare(
+    inputs: Sequence[CacheEntry], stage: Stage, training: Training, members: Members, block: Block
+) -> Arrays:
+    """A matcher that is fitted does all of a split's work at once, from the batches of faces."""
+    matcher = built(stage, inputs, training.on_images(members))
+    sets = np.concatenate([block.pairs(), training.rows[training.pairs]])
+    positions, owners = members.paired(sets)
+    pairs, enrolling, comparing = (
+        members.rows[positions],
+        Stopwatch("template"),
+        Stopwatch("comparison"),
+    )
+    templates = {}
+    for row, face in faces_at(inputs, np.unique(pairs), matcher.view):
+        with enrolling.timing(1):
+            templates[row] = checked_template(matcher.template(face))
+    weights = members.shares(np.ones(len(members.rows), bool))[positions].prod(axis=1)
+    pooled = _pooled(compared(matcher, templates, pairs, comparing), owners, weights)
+    scores, of_training = np.split(pooled, [len(block)])
+    on_training = Scores(of_training[training.genuine], of_training[~training.genuine])
+    sizes = [sum(array.nbytes for array in template.values()) for template in templates.values()]
+    yield from {"scores": scores, "threshold": on_training.best_threshold()}.items()
+    yield from (*enrolling.cost(float(np.mean(sizes))).items(), *comparing.cost().items())
+
+
+def compared(
+    matcher: Any, templates: Mapping[int, Template], pairs: Array, watch: Stopwatch
+) -> Array:
+    """In one call if the pairs are all against all, and otherwise in one for each probe."""
+    scores = np.full(len(pairs), np.nan)
+    usable = np.flatnonzero(np.isin(pairs, list(templates)).all(axis=1))
+    if not len(usable):
+        return scores
+    is_crossed = len(usable) >= math.prod(len(np.unique(side)) for side in pairs[usable].T)
+    for chosen in [usable] if is_crossed else [usable[g] for g in groups_of(pairs[usable, 1])]:
+        (references, columns), (probes, rows) = map(_distinct, pairs[chosen].T)
         given = [[templates[row] for row in side] for side in (probes, references)]
         with watch.timing(len(references) * len(probes)):
             block = matcher.compare(*given)
-        scores[np.ix_(references, probes)] = checked(block, (len(probes), len(references))).T
-    return {"scores": scores[tuple(pairs.T)], **watch.cost()}.items()
+        scores[chosen] = checked(block, (len(probes), len(references)))[rows, columns]
+    return scores
 
 
 def pool_scores(inputs: Sequence[CacheEntry], owners: Array, weights: Array) -> Arrays:
@@ -69,13 +104,17 @@ def pool_scores(inputs: Sequence[CacheEntry], owners: Array, weights: Array) -> 
     `owners` and `weights` have an entry for each score of the inputs, one after the other.
     """
     scores = np.concatenate([entry["scores"] for entry in inputs])
+    return {"scores": _pooled(scores, owners, weights)}.items()
+
+
+def _pooled(scores: Array, owners: Array, weights: Array) -> Array:
     counts = ~np.isnan(scores) & (weights > 0)
     totals = np.bincount(owners, np.where(counts, scores, 0) * weights)
     shares = np.bincount(owners, counts * weights)
-    return {"scores": totals / np.where(shares > 0, shares, np.nan)}.items()
+    return totals / np.where(shares > 0, shares, np.nan)
 
 
-def _fit(classifier: Any, views: Sequence[Features], training: Training) -> float:
+def fit_classifier(classifier: Any, views: Sequence[Features], training: Training) -> float:
     """Returns its threshold: its own, or else the most accurate one on the training pairs."""
     pairs, genuine = training.rows[training.pairs], training.genuine
     if genuine.all() or not genuine.any():
@@ -85,11 +124,11 @@ def _fit(classifier: Any, views: Sequence[Features], training: Training) -> floa
         fit(classifier, [view[pairs] for view in views], genuine.copy(), groups=groups)
     if (threshold := getattr(classifier, "threshold_", None)) is not None:
         return float(threshold)
-    scores = _scored(classifier, views, pairs, Stopwatch())
+    scores = classified(classifier, views, pairs, Stopwatch("comparison"))
     return Scores(scores[genuine], scores[~genuine]).best_threshold()
 
 
-def _scored(classifier: Any, views: Sequence[Features], pairs: Array, watch: Stopwatch) -> Array:
+def classified(classifier: Any, views: Sequence[Features], pairs: Array, watch: Stopwatch) -> Array:
     if len(pairs) and hasattr(classifier, "score_matrix"):
         (references, columns), (probes, rows) = map(_distinct, pairs.T)
         if len(references) * len(probes) <= _MOST_WASTE * len(pairs):

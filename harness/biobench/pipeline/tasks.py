@@ -1,28 +1,44 @@
 """A task is a function whose arrays are cached under the digest of all that it depends on."""
 
-import json
-import time
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from biobench.components.systems import Stage
 from biobench.core.digests import digest
-from biobench.core.errors import ComponentError, describe
-from biobench.core.storage import CacheEntry, DamagedEntry
+from biobench.pipeline.guests import Guests
+from biobench.protocols.pieces import Piece
 
 Arrays = Iterable[tuple[str, Any]]  # by name; a generator holds only one at a time
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    key: str
-    stage: str
+    key: str  # covers all that is known before it runs
     owner: str  # the component to name if it fails
     function: Callable[..., Arrays]
     arguments: tuple[Any, ...]
     needs: tuple["Task", ...]
-    is_live: bool  # it has to run in the calling process
+    guests: Guests
+    probe: "Task | None"  # of its guests; see probes.py
+
+    @property
+    def stage(self) -> str:
+        return self.function.__name__
+
+    @property
+    def is_probe(self) -> bool:
+        return bool(self.guests) and self.probe is None
+
+    @property
+    def prerequisites(self) -> tuple["Task", ...]:
+        return (self.probe, *self.needs) if self.probe else self.needs
+
+
+@dataclass(frozen=True)
+class Scoring:
+    task: Task
+    piece: Piece  # the trials whose scores it holds
 
 
 def task(
@@ -31,53 +47,33 @@ def task(
     *arguments: Any,
     owner: str,
     depends_on: Any,
-    is_live: bool = False,
+    probe: Task | None = None,
 ) -> Task:
     """`function(entries of needs, *arguments)`; `depends_on` is the arguments' part of the key."""
     key = digest(function.__name__, [need.key for need in needs], depends_on)
-    return Task(key, function.__name__, owner, function, arguments, tuple(needs), is_live)
+    guests = probe.guests if probe else Guests()
+    return Task(key, owner, function, arguments, tuple(needs), guests, probe)
 
 
-def with_needs(tasks: Iterable[Task], seen: dict[str, Task] | None = None) -> dict[str, Task]:
-    """The tasks and all that they need, each once and after its needs."""
+def keyed_task(
+    function: Callable[..., Arrays],
+    needs: Sequence[Task],
+    owner: str,
+    *given: object,
+    probe: Task | None = None,
+) -> Task:
+    """Keyed by all that it is given."""
+    key = [each.key if isinstance(each, Stage) else each for each in given]
+    return task(function, needs, *given, owner=owner, depends_on=key, probe=probe)
+
+
+def with_prerequisites(
+    tasks: Iterable[Task], seen: dict[str, Task] | None = None
+) -> dict[str, Task]:
+    """The tasks and all that they wait for, each once and after those."""
     seen = {} if seen is None else seen
     for each in tasks:
         if each.key not in seen:
-            with_needs(each.needs, seen)
+            with_prerequisites(each.prerequisites, seen)
             seen[each.key] = each
     return seen
-
-
-def perform(
-    function: Callable[..., Arrays],
-    inputs: Sequence[CacheEntry],
-    arguments: tuple[Any, ...],
-    output: CacheEntry,
-) -> str | None:
-    """Run one task, in any process. Returns why it failed, if it did."""
-    try:
-        output.write(_with_report(function, inputs, arguments))
-    except ComponentError as error:
-        return str(error)
-    return None
-
-
-def _with_report(
-    function: Callable[..., Arrays], inputs: Sequence[CacheEntry], arguments: tuple[Any, ...]
-) -> Iterator[tuple[str, Any]]:
-    start, cost = time.perf_counter(), (0, 0, 0)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        try:
-            for name, array in function(inputs, *arguments):
-                if name == "_cost":
-                    cost = array
-                else:
-                    yield name, array
-        except (DamagedEntry, ComponentError):
-            raise
-        except (Exception, SystemExit) as error:
-            raise ComponentError(describe(error)) from error
-    notes = dict.fromkeys(" ".join(str(note.message).split()) for note in caught)
-    report = {"seconds": time.perf_counter() - start, "cost": cost, "notes": list(notes)}
-    yield "_report", json.dumps(report).encode()

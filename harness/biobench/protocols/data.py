@@ -3,13 +3,14 @@
 import difflib
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from biobench.components.registry import load_target, registry
-from biobench.components.sources import code_digest
+from biobench.components.registry import Registered, registry
 from biobench.core.datasets import Dataset, Sample
-from biobench.core.errors import ComponentError, InputError, describe
+from biobench.core.digests import digest
+from biobench.core.errors import ComponentError, InputError, describe, writing
 from biobench.core.folders import data_folder
 from biobench.protocols.schema import Protocol
 
@@ -56,8 +57,8 @@ class Datasets:
             )
         if (name, path) not in self._read:
             try:
-                self._read[name, path] = entry.load()(path)
-            except (InputError, ComponentError):
+                self._read[name, path] = entry.call(path)
+            except (InputError, ComponentError, MemoryError):
                 raise
             except Exception as error:
                 raise InputError(f"cannot read '{name}' from {path}: {describe(error)}") from error
@@ -65,11 +66,14 @@ class Datasets:
         return self._read[name, path]
 
     def _location(self, name: str, default: Path | None) -> Path | None:
-        component = registry().find(name, "dataset").component
+        entry = registry().find(name, "dataset")
+        component = entry.component
         if component.name in self._paths:
             return self._paths[component.name]
         if component.generator:
-            return _generated(component.name, load_target(component.generator))
+            return _generated(
+                replace(entry, component=replace(component, target=component.generator))
+            )
         usual = data_folder() / component.name
         return usual if usual.is_dir() else default
 
@@ -78,13 +82,15 @@ def _own_folder(protocol: Protocol) -> Path | None:
     return getattr(protocol.built_engine(), "folder", None)
 
 
-def _generated(name: str, generate: Callable[[Path], None]) -> Path:
-    folder = data_folder() / f"{name}-{code_digest(generate)[:10]}"
+def _generated(generator: Registered) -> Path:
+    edition = digest(generator.version, generator.source_digest())[:10]
+    folder = data_folder() / f"{generator.component.name}-{edition}"
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
         partial = Path(tempfile.mkdtemp(prefix=".partial-", dir=folder.parent))
         try:
-            generate(partial)
+            with writing(folder):
+                generator.call(partial)
             partial.rename(folder)
         except OSError:
             if not folder.is_dir():  # otherwise another run was first
@@ -105,7 +111,6 @@ def _refuse_repeats(samples: Iterable[Sample]) -> None:
 
 
 def _nearest(path: Path) -> str:
-
     names = [other.name for other in path.parent.glob("*")]
     nearest = difflib.get_close_matches(path.name, names, n=1)
     return f"; did you mean {path.parent / nearest[0]}?" if nearest else ""

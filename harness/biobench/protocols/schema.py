@@ -45,7 +45,7 @@ class Protocol(ProtocolKeys):
     engine_keys: dict[str, Any] = Field(default_factory=dict)
 
     def built_engine(self) -> Engine:
-        return registry().find(self.engine, "engine").load()(**self.engine_keys)
+        return registry().find(self.engine, "engine").build(**self.engine_keys)
 
 
 class Runs(Section):

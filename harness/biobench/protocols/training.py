@@ -45,6 +45,15 @@ class Training:
         subjects = np.unique(self.subjects[keep], return_inverse=True)[1]
         return Training(self.rows[keep], subjects, self.parts[keep], pairs)
 
+    def sample(self, count: int | None, from_the_end: bool = False) -> "Training":
+        """The rows of so many genuine pairs and so many impostor pairs; None for all."""
+        if count is None:
+            return self
+        keep = np.zeros(len(self.rows), bool)
+        for pairs in (self.pairs[self.genuine], self.pairs[~self.genuine]):
+            keep[pairs[-count:] if from_the_end else pairs[:count]] = True
+        return self.keeping(keep)
+
     @property
     def genuine(self) -> Array:
         return self.subjects[self.pairs[:, 0]] == self.subjects[self.pairs[:, 1]]

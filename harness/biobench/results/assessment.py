@@ -118,11 +118,12 @@ def _estimates(
     weights = resampled(trials)
     for whose, threshold in zip(("own", "other"), thresholds, strict=False):
         is_rejected = ~(score[genuine] >= threshold)
-        yield ("rejected", whose), Estimate.of_share(is_rejected, weights[genuine])
+        yield ("rejected", whose), Estimate.of_share(is_rejected, weights[genuine], True)
     is_wrong = (score >= thresholds[0]) != genuine
     for group, members in _members(protocol).items():
         sides = [trials[f"{side}_subject"].isin(members) for side in ("reference", "probe")]
         both = (sides[0] & sides[1]).to_numpy()
         for name, kind in (("fnmr", genuine), ("fmr", ~genuine)):
             if (chosen := both & kind).any():
-                yield (name, *group), Estimate.of_share(is_wrong[chosen], weights[chosen])
+                share = Estimate.of_share(is_wrong[chosen], weights[chosen], name == "fnmr")
+                yield (name, *group), share

@@ -59,6 +59,7 @@ class Record(_Record):
     components: list[ComponentRecord]
     parameters: dict[str, Any]
     seed: int
+    has_fitted_matcher: bool = False  # whose thresholds come from training pairs, not other folds
     trained_on_test_subjects: int
     metrics: dict[str, Metrics]
     notes: list[str]

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 from pydantic import ValidationError
 
-from biobench.core.errors import InputError, describe, warn
+from biobench.core.errors import InputError, describe, warn, writing
 from biobench.core.names import slug
 from biobench.results.migration import migrated
 from biobench.results.records import Record
@@ -39,7 +39,8 @@ def store(out: Path, key: str, record: Record, trials: pd.DataFrame) -> Result:
             folder = parent / f"{slug(record.label)}-{key[:10]}{f'-{attempt}' * (attempt > 1)}"
             if not folder.exists():
                 if not partial.exists():
-                    _write(partial, record, trials)
+                    with writing(folder):
+                        _write(partial, record, trials)
                 try:
                     return Result(partial.rename(folder), record)
                 except OSError:

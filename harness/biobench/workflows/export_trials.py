@@ -11,7 +11,7 @@ from PIL import Image
 
 from biobench.core.contracts import ARCFACE, Array, Face, View
 from biobench.core.digests import digest
-from biobench.core.errors import InputError, unknown, warn
+from biobench.core.errors import InputError, unknown, warn, writing
 from biobench.core.names import slug
 from biobench.evaluation.subjects import has_subjects
 from biobench.exchange.bins import write_bin
@@ -59,7 +59,7 @@ def export_trials(
     alignment = Cutter.of(loaded.faces).source_of(ARCFACE) if format == "bin" else None
     names = blind_names(plan) if format == "trials" else _plain_names(plan)
     encoded: dict[int, bytes] = {}
-    with Scheduler(jobs, progress=True) as scheduler:
+    with Scheduler(jobs, progress=True) as scheduler, writing(folder):
         faces = checked_faces(scheduler, plan, [alignment], tested_batches(plan), False)[alignment]
         for remark in faces.remarks:
             warn(f"{loaded.name}: {remark}")
@@ -76,13 +76,14 @@ def export_trials(
 
         scheduler.run(faces.tasks, loaded.name, write_images)
 
-    if format == "bin":
-        return _bin(plan, pairs, encoded, bin_file)
-    if format == "list":
-        return _lists(plan, names[pairs], folder)
-    table = pd.DataFrame(names[pairs[np.lexsort(pairs.T)]], columns=["reference", "probe"])
-    table.assign(score="").to_csv(folder / "trials.csv", index=False)
-    return folder / "trials.csv"
+    with writing(folder):
+        if format == "bin":
+            return _bin(plan, pairs, encoded, bin_file)
+        if format == "list":
+            return _lists(plan, names[pairs], folder)
+        table = pd.DataFrame(names[pairs[np.lexsort(pairs.T)]], columns=["reference", "probe"])
+        table.assign(score="").to_csv(folder / "trials.csv", index=False)
+        return folder / "trials.csv"
 
 
 def blind_names(plan: Plan) -> Array:

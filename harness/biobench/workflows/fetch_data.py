@@ -7,7 +7,7 @@ from rich.console import Console
 
 from biobench.components.registry import registry
 from biobench.core.datasets import Download
-from biobench.core.errors import InputError, MachineError, printable, some
+from biobench.core.errors import InputError, MachineError, printable, some, writing
 from biobench.core.folders import data_folder
 from biobench.exchange.archives import downloaded, unpack
 from biobench.protocols.data import Datasets
@@ -37,7 +37,8 @@ def fetch_data(
     shutil.rmtree(unpacked, ignore_errors=True)
     unpacked.mkdir()
     for file in files:
-        unpack(file, unpacked)
+        with writing(unpacked):
+            unpack(file, unpacked)
     if difference := _difference(name, unpacked):
         raise MachineError(
             f"what was downloaded is not the published {name} ({difference}). It is in {unpacked}; "

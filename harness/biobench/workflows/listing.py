@@ -42,14 +42,14 @@ def _row(entry: Registered, parameters: bool) -> dict[str, Any]:
     }
     if parameters and component.kind in METHOD_KINDS:
         from biobench.components.settings import declared_parameters
-        from biobench.core.parameters import FROM_THE_RUN, recorded
+        from biobench.core.parameters import FROM_THE_RUN, as_default, recorded
 
         try:
             own, steps = declared_parameters(entry)
         except ComponentError as error:
             return row | {"error": str(error)}
         row["parameters"] = {
-            name: recorded(parameter.default)
+            name: recorded(as_default(parameter.default))
             for name, parameter in (own | steps | own).items()
             if name not in FROM_THE_RUN
         }

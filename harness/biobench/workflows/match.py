@@ -15,6 +15,7 @@ from PIL import Image
 from biobench.components.configuring import configure
 from biobench.components.grammar import parse_system
 from biobench.components.naming import named, using
+from biobench.components.random_states import random_state_kept
 from biobench.components.registry import registry
 from biobench.components.settings import as_sweeps, check_settings
 from biobench.components.systems import System
@@ -72,7 +73,12 @@ def match(
 ) -> Match:
     """Compare two photos with a system that needs no fitting. `first` is the reference."""
     # The two faces are nobody's business afterwards, so they stay out of the cache.
-    with using(), redirect_stdout(sys.stderr), tempfile.TemporaryDirectory() as folder:
+    with (
+        random_state_kept(),
+        using(),
+        redirect_stdout(sys.stderr),
+        tempfile.TemporaryDirectory() as folder,
+    ):
         chosen = _system(named(system), settings or {}, device)
         plan = _one_trial(Path(first), Path(second), crop)
         scheduler = Scheduler(jobs=0, progress=False, folder=Path(folder))
@@ -85,7 +91,7 @@ def match(
         if cause := first_failure(scheduler, scorings):
             raise ComponentError(f"{chosen.name} failed: {cause}")
         (score,), _ = gathered(scheduler, plan, scorings)
-        points = _correspondences(scheduler, chosen, start.sources)
+        points = _correspondences(scheduler, plan, chosen, start.sources)
     return Match(chosen.name, float(score), chosen.parameters, faces, points)
 
 
@@ -116,11 +122,11 @@ def _faces(scheduler: Scheduler, plan: Plan, system: System) -> tuple[Face, Face
     return first, second
 
 
-def _correspondences(scheduler: Scheduler, system: System, sources: Sources) -> Array:
+def _correspondences(scheduler: Scheduler, plan: Plan, system: System, sources: Sources) -> Array:
     for stage in system.of("matcher"):
         matcher = stage.build()
         if hasattr(matcher, "correspondences") and matcher.view.size is None:
-            entries = map(scheduler.entry, templates(stage, sources))
+            entries = map(scheduler.entry, templates(plan, system, sources))
             reference, probe = (entry.read_groups(["0"])["0"] for entry in entries)
             try:
                 return matcher.correspondences(probe, reference)[:, ::-1]

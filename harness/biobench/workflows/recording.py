@@ -1,6 +1,5 @@
 """From a system's finished tasks to its result."""
 
-import json
 import platform
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,8 +16,8 @@ from biobench.core.digests import library_versions
 from biobench.evaluation.figures import all_figures
 from biobench.execution.scheduler import Scheduler
 from biobench.pipeline.cost import system_cost
-from biobench.pipeline.graph import Scoring
-from biobench.pipeline.tasks import with_needs
+from biobench.pipeline.jobs import report_in
+from biobench.pipeline.tasks import Scoring, with_prerequisites
 from biobench.protocols.plan import Plan
 from biobench.results.records import ComponentRecord, Metrics, Record
 from biobench.workflows.scoring import gathered, scored_trials
@@ -39,12 +38,15 @@ class Recorder:
     ) -> tuple[Record, pd.DataFrame]:
         trials = scored_trials(plan, *gathered(self._scheduler, plan, scorings))
         seconds: dict[str, float] = defaultdict(float)
-        notes, costs = list(remarks), []
-        for key, task in with_needs(scoring.task for scoring in scorings).items():
+        notes, costs = list(remarks), list[Any]()
+        for key, task in with_prerequisites(scoring.task for scoring in scorings).items():
+            if task.is_probe:
+                continue
             if key not in self._about:
-                self._about[key] = json.loads(self._scheduler.entry(task)["_report"].item())
+                report = report_in(self._scheduler.entry(task))
+                self._about[key] = {name: report[name] for name in ("seconds", "costs", "notes")}
             seconds[task.stage] += self._about[key]["seconds"]
-            costs.append((task.stage, task.owner, self._about[key]["cost"]))
+            costs += [(task.owner, cost) for cost in self._about[key]["costs"]]
             notes += [f"{task.owner}: {note}" for note in self._about[key]["notes"]]
         record = new_record(plan, system.name, [component_record(s) for s in system.named], trials)
         details = {
@@ -53,6 +55,7 @@ class Recorder:
             "settings": system.changed,
             "parameters": system.parameters,
             "seed": self._seed,
+            "has_fitted_matcher": system.has_fitted_matcher,
             "notes": [*dict.fromkeys(notes), *record.notes],
             "versions": self._versions,
             "hardware": self._hardware,

@@ -13,12 +13,14 @@ from biobench.components.grammar import parse_system
 from biobench.components.naming import named, titled
 from biobench.components.registry import Registered
 from biobench.components.settings import as_sweeps, check_settings
-from biobench.components.sources import code_digest
 from biobench.components.systems import System
 from biobench.core.digests import digest
 from biobench.core.errors import ComponentError, InputError, MissingData, warn
-from biobench.execution.workers import DIED, Pool, Processes
+from biobench.execution.progress import loading
+from biobench.execution.scheduler import Scheduler
+from biobench.execution.workers import Pool
 from biobench.pipeline.graph import fit_to
+from biobench.pipeline.isolation import DIED
 from biobench.protocols.data import Datasets
 from biobench.protocols.loading import load, load_protocol, locate
 from biobench.protocols.plan import Plan, make_plan
@@ -54,11 +56,11 @@ def resolve(
     settings: Mapping[str, Any],
     datasets: Datasets,
     from_the_run: Mapping[str, Any],
-    local: Pool,
+    scheduler: Scheduler,
 ) -> Request:
     """`systems` has each system after its title, which may be empty."""
     request, loaded = Request(), load(target)
-    chosen = _named(systems, str(target), request)
+    chosen = _named(systems, str(target), request, scheduler.shows_progress)
     if systems and not chosen:
         return request
     if isinstance(loaded, Suite):
@@ -77,8 +79,8 @@ def resolve(
     if not request.failures:  # or a setting may be for the file that failed
         check_settings(overrides, [entry for entries in parsed.values() for entry in entries])
 
-    in_this_process = not isinstance(local, Processes)
-    code_of = cache(partial(code_digest, in_this_process=in_this_process))
+    in_this_process = scheduler.local.is_this_process
+    source_of = cache(partial(Registered.source_digest, in_this_process=in_this_process))
     tried: dict[str, bool] = {}
     lacking = []
     for protocol, runs in wanted:
@@ -86,9 +88,11 @@ def resolve(
         for each in runs:
             try:
                 entries = parsed[protocol.name, each.text]
-                for entry in () if in_this_process else entries:
-                    _try_elsewhere(entry, local, tried)
-                made = configure(each.text, entries, each.sweeps | overrides, from_the_run, code_of)
+                with loading(each.text, scheduler.shows_progress):
+                    for entry in () if in_this_process else entries:
+                        _try_elsewhere(entry, scheduler.local, tried)
+                    sweeps = each.sweeps | overrides
+                    made = configure(each.text, entries, sweeps, from_the_run, source_of)
                 configured += [replace(system, title=each.title) for system in made]
             except ComponentError as error:
                 request.failures.append(Failure(protocol.name, each.text, str(error)))
@@ -117,11 +121,14 @@ def _planned(
     return work
 
 
-def _named(systems: Sequence[tuple[str, Any]], target: str, request: Request) -> list[_Wanted]:
+def _named(
+    systems: Sequence[tuple[str, Any]], target: str, request: Request, shows_progress: bool
+) -> list[_Wanted]:
     chosen = []
     for title, system in systems:
         try:
-            chosen.append(_Wanted(title, named(system)))
+            with loading(title or str(system), shows_progress):
+                chosen.append(_Wanted(title, named(system)))
         except ComponentError as error:
             request.failures.append(Failure(target, str(system), str(error)))
     return chosen
@@ -138,7 +145,7 @@ def _try_elsewhere(entry: Registered, pool: Pool, tried: dict[str, bool]) -> Non
 
 def _load(entry: Registered) -> None:
     with suppress(Exception, SystemExit):  # these are reported when it is configured
-        entry.load()()
+        entry.call()
 
 
 def _of_suite(

@@ -2,9 +2,10 @@
 
 import sys
 import tempfile
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import redirect_stdout
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -12,12 +13,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import pandas as pd
 
 from biobench.components.naming import titled, using
+from biobench.components.random_states import random_state_kept
 from biobench.components.systems import System
 from biobench.core.digests import digest
-from biobench.core.errors import InputError, warn
+from biobench.core.errors import InputError, MachineError, describe, warn
 from biobench.evaluation.points import OperatingPoints
-from biobench.execution.scheduler import Scheduler
+from biobench.execution.scheduler import Goal, Scheduler
 from biobench.pipeline.graph import scoring_tasks
+from biobench.pipeline.tasks import Scoring
 from biobench.protocols.data import DataPaths, Datasets
 from biobench.protocols.plan import Plan
 from biobench.results.rows import result_table
@@ -26,7 +29,7 @@ from biobench.workflows.embedding_tables import Tables
 from biobench.workflows.preparing import Start, starts
 from biobench.workflows.recording import Recorder
 from biobench.workflows.request import Failure, resolve
-from biobench.workflows.scoring import first_failure
+from biobench.workflows.scoring import first_failure, reversed_scores
 
 if TYPE_CHECKING:
     from biobench.execution.cluster import Cluster
@@ -119,55 +122,61 @@ def execute(
     if not 0 <= seed < 2**32:
         raise InputError(f"seed {seed} is not between 0 and {2**32 - 1}")
     cluster = _cluster(address) if address else None
-    with Scheduler(jobs, progress, cluster) as scheduler, redirect_stdout(sys.stderr), using():
+    with (
+        _within_memory(target),
+        random_state_kept(),
+        Scheduler(jobs, progress, cluster) as scheduler,
+        redirect_stdout(sys.stderr),
+        using(),
+    ):
         from_the_run = {"random_state": seed, "device": device}
-        request = resolve(target, systems, settings, Datasets(data), from_the_run, scheduler.local)
+        request = resolve(target, systems, settings, Datasets(data), from_the_run, scheduler)
         _check_writable(out)
         if cluster:
             cluster.admit(request.work)
-        tables = Tables()
-        work = [
-            (plan, own, starts(scheduler, plan, own, tables)) for plan, own in request.work if own
-        ]
-        outcome, recorder = Outcome([], request.failures), Recorder(scheduler, seed)
-        for each in work:
-            for done in _score(scheduler, recorder, out, *each):
-                if isinstance(done, Failure):
-                    outcome.failures.append(done)
-                else:
-                    outcome.results.append(done)
-                    for note in done.record.notes:
-                        warn(f"{done.record.label} on {done.record.protocol.name}: {note}")
-    return outcome
+        tables, recorder, goals = Tables(), Recorder(scheduler, seed), []
+        for plan, own in (each for each in request.work if each[1]):
+            for system, start in zip(own, starts(scheduler, plan, own, tables), strict=True):
+                scorings = scoring_tasks(plan, system, start.sources)
+                finish = partial(_finish, scheduler, recorder, out, plan, system, scorings, start)
+                goals.append(Goal([scoring.task for scoring in scorings], finish))
+        done = scheduler.reach(goals, Path(target).stem)
+    results = [each for each in done if isinstance(each, Result)]
+    for record in (result.record for result in results):
+        for note in record.notes:
+            warn(f"{record.label} on {record.protocol.name}: {note}")
+    return Outcome(results, request.failures + [each for each in done if isinstance(each, Failure)])
 
 
-def _score(
+def _finish(
     scheduler: Scheduler,
     recorder: Recorder,
     out: Path,
     plan: Plan,
-    systems: Sequence[System],
-    beginnings: Sequence[Start],
-) -> list[Result | Failure]:
-    graphs = [
-        (system, scoring_tasks(plan, system, start.sources), start.notes)
-        for system, start in zip(systems, beginnings, strict=True)
-    ]
+    system: System,
+    scorings: Sequence[Scoring],
+    start: Start,
+) -> Result | Failure:
+    """Stores a system's result, without waiting for the others."""
+    if cause := first_failure(scheduler, scorings):
+        return Failure(plan.protocol.name, system.label, cause)
+    record, trials = recorder.record(plan, system, scorings, start.notes)
+    if cause := reversed_scores(system, trials):
+        return Failure(plan.protocol.name, system.label, cause)
+    named = system.title, system.name, system.parameters, record.seed
+    key = digest(plan.record.identity, named, trials["score"].to_numpy())
+    return store(out, key, record, trials)
 
-    def finish() -> list[Result | Failure]:
-        done: list[Result | Failure] = []
-        for system, scorings, notes in graphs:
-            if cause := first_failure(scheduler, scorings):
-                done.append(Failure(plan.protocol.name, system.label, cause))
-            else:
-                record, trials = recorder.record(plan, system, scorings, notes)
-                keys = [scoring.task.key for scoring in scorings]
-                key = digest(plan.record.identity, system.title, system.name, record.seed, keys)
-                done.append(store(out, key, record, trials))
-        return done
 
-    tasks = [scoring.task for _, scorings, _ in graphs for scoring in scorings]
-    return scheduler.run(tasks, plan.protocol.name, finish)
+@contextmanager
+def _within_memory(target: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        raise MachineError(
+            f"{target}: {describe(error)}. A run holds all its trials at once; choose fewer "
+            "subjects or images, or a machine with more memory"
+        ) from None
 
 
 def _cluster(address: str) -> "Cluster":

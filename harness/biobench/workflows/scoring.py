@@ -5,11 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from biobench.components.systems import System
 from biobench.core.contracts import Array
+from biobench.evaluation.scores import Scores
 from biobench.evaluation.thresholds import fold_thresholds
 from biobench.execution.scheduler import Scheduler
-from biobench.pipeline.graph import Scoring
+from biobench.pipeline.probes import DISTANCES
+from biobench.pipeline.tasks import Scoring
 from biobench.protocols.plan import Plan
+
+_REVERSED_AUC, _REVERSED_ERRORS = 0.45, 4  # the most that it is, and its standard errors below 0.5
 
 
 def first_failure(scheduler: Scheduler, scorings: Sequence[Scoring]) -> str | None:
@@ -35,3 +40,21 @@ def scored_trials(plan: Plan, scores: Array, thresholds: Array | None = None) ->
     if thresholds is None or np.isnan(thresholds).all():
         thresholds = fold_thresholds(trials, plan.record.dev_folds)
     return trials.assign(threshold=thresholds)
+
+
+def reversed_scores(system: System, trials: pd.DataFrame) -> str | None:
+    """Why a user's scorer is refused, if impostors outscore genuine trials far beyond chance."""
+    scorer = system.stages[-1]
+    if not scorer.is_guest:
+        return None
+    scored = trials[trials["score"].notna()]
+    genuine, impostor = (
+        scored["score"][scored["genuine"] == kind].to_numpy() for kind in (True, False)
+    )
+    if not (len(genuine) and len(impostor)):
+        return None
+    auc = Scores(genuine, impostor).auc()
+    by_chance = ((len(scored) + 1) / (12 * len(genuine) * len(impostor))) ** 0.5
+    if auc < min(_REVERSED_AUC, 0.5 - _REVERSED_ERRORS * by_chance):
+        return f"{scorer.name}: {DISTANCES.format(f'impostors score higher (AUC {auc:.2f})')}"
+    return None

@@ -56,8 +56,9 @@ def write_site(
 
     def write(page: str, template: str, **content: Any) -> None:
         html = environment.get_template(template).render(root="../" * page.count("/"), **content)
-        (folder / page).parent.mkdir(parents=True, exist_ok=True)
-        (folder / page).write_text(html, "utf-8", errors="replace")
+        with biobench.writing(folder / page):
+            (folder / page).parent.mkdir(parents=True, exist_ok=True)
+            (folder / page).write_text(html, "utf-8", errors="replace")
         stale.discard(folder / page)
 
     reported = biobench.reported_figures()
@@ -83,7 +84,8 @@ def write_site(
     write("reported.html", "reported.html", reported=[_as_table(table) for table in reported])
     write("index.html", "index.html", boards=boards, systems=len(systems))
     for asset in ("biobench.css", "biobench.js"):
-        shutil.copyfile(_HERE / asset, folder / asset)
+        with biobench.writing(folder / asset):
+            shutil.copyfile(_HERE / asset, folder / asset)
     for page_file in stale:  # they may show faces
         page_file.unlink()
     return folder / "index.html"

@@ -1,9 +1,10 @@
 """Any ONNX model that turns one image into one vector."""
 
+import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from glob import escape
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -49,8 +50,7 @@ class Onnx:
 
     def provenance(self) -> Provenance:
         self._input()
-        # A large model keeps its weights in a file beside it.
-        beside = sorted(self.model.parent.glob(f"{escape(self.model.name)}?data"))
+        beside = self._weight_files()
         sums = [file_sha256(path) for path in (self.model, *beside)]
         return Provenance(sha256("".join(sums).encode()).hexdigest() if beside else sums[0])
 
@@ -74,7 +74,11 @@ class Onnx:
         return NetworkInput(self._size(), self.colour, mean, std, self.align, flip)
 
     def _session(self) -> Any:
-        return _session(self.model, self.model.stat().st_mtime_ns)
+        files = self.model, *self._weight_files()
+        return _session(self.model, *(file.stat().st_ctime_ns for file in files))
+
+    def _weight_files(self) -> list[Path]:
+        return _external_data(self.model, self.model.stat().st_ctime_ns)
 
     def _is_channels_last(self) -> bool:
         shape = self._session().get_inputs()[0].shape
@@ -105,7 +109,20 @@ class Onnx:
 
 
 @lru_cache(maxsize=2)
-def _session(path: Path, _modified: int) -> Any:
+def _external_data(path: Path, _changed: int) -> list[Path]:
+    """A large model keeps its weights in other files, which its tensors name as their location."""
+    model = path.read_bytes()
+    # In protobuf: field 1 with the key, then field 2 with the length of the value.
+    entries = re.finditer(rb"\x0a\x08location\x12([\x80-\xff]?[\x00-\x7f])", model)
+    names = set()
+    for entry in entries:
+        length = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(entry[1]))
+        names.add(os.fsdecode(model[entry.end() : entry.end() + length]))
+    return [path.parent / name for name in sorted(names) if (path.parent / name).is_file()]
+
+
+@lru_cache(maxsize=2)
+def _session(path: Path, *_changed: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     try:

@@ -12,7 +12,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from biobench import Array, InputError, Provenance, file_sha256
+from biobench import Array, InputError, Provenance, file_sha256, writing
 
 _KEY = "biobench"  # a single entry, because safetensors writes several in no fixed order
 
@@ -42,7 +42,7 @@ class Weights:
 def write_atomically(path: Path, content: bytes) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with partial.open("wb") as file:
+        with writing(path), partial.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

@@ -15,13 +15,16 @@ import pandas as pd
 from biobench.components.configuring import configure
 from biobench.components.grammar import parse_system
 from biobench.components.naming import named, titled, using
+from biobench.components.objects import InSession
+from biobench.components.random_states import random_state_kept
 from biobench.components.registry import KINDS, METHOD_KINDS, Registered, registry
 from biobench.components.settings import as_sweeps, check_settings
 from biobench.core.contracts import Array
 from biobench.core.errors import ComponentError, InputError, describe, some
 from biobench.core.parameters import parameters_of
-from biobench.execution.workers import DIED, Processes
+from biobench.execution.workers import Processes
 from biobench.faces.geometry import moved
+from biobench.pipeline.isolation import DIED
 from biobench.protocols.data import DataPaths, Datasets
 from biobench.protocols.loading import load
 from biobench.protocols.reported import reported_tables
@@ -76,6 +79,7 @@ def plugin_checks(
         kind = entry.component.kind
         if kind in METHOD_KINDS:
             names = ["worker", "shapes", "finite", "determinism", "batches", "order", "inputs"]
+            names += ["splits"]
             names += ["polarity"] if kind in ("matcher", "classifier") else []
             holder: Any = _OfMethod(entry, sweeps)
         else:
@@ -85,6 +89,7 @@ def plugin_checks(
     return checks
 
 
+@random_state_kept()
 def check_plugin(
     component: Any, settings: Mapping[str, Any] | None = None, data: DataPaths | None = None
 ) -> pd.DataFrame:
@@ -128,6 +133,8 @@ class _OfMethod:
         return self._exercise()
 
     def worker(self) -> None:
+        if isinstance(self._entry.component.target, InSession) and self._exercise.stage.is_live:
+            return  # it never goes to one
         with closing(Processes(1)) as pool:
             task = pool.submit(_run, self._entry, self._settings)
             error = task.exception()
@@ -170,6 +177,18 @@ class _OfMethod:
         if self._output.size and self._exercise.changed:
             calls = some(dict.fromkeys(self._exercise.changed))
             raise ConformanceError(f"{calls} changes its arguments; work on a copy")
+
+    def splits(self) -> None:
+        stage = self._exercise.stage
+        if not stage.is_fitted or not _close(self._exercise(), self._output):
+            return  # nothing is learned, or `determinism` says what is wrong
+        output, changed = self._exercise.after_another_fit()
+        if not _close(output, self._output):
+            where = some(changed) or "a module, a class, a cache or a file"
+            raise ConformanceError(
+                f"what one fit learns reaches the next, through {where}, so that it would train on "
+                "another split's test subjects; copy what it shares before changing it"
+            )
 
     def polarity(self) -> None:
         genuine, impostor = self._exercise.genuine_and_impostor(self._output)
@@ -225,13 +244,13 @@ class _OfDefinition:
             raise ConformanceError("it finds fewer than two subjects")
 
     def detections(self) -> None:
-        for found in self._entry.load()().detect(portrait().image):
+        for found in self._entry.build().detect(portrait().image):
             if (np.shape(found.box), np.shape(found.landmarks)) != ((4,), (5, 2)):
                 raise ConformanceError("a detection is a box of 4 numbers and (5, 2) landmarks")
 
     def crops(self) -> None:
         photo = portrait()
-        crop = self._entry.load()().crop(photo)
+        crop = self._entry.build().crop(photo)
         if crop.face.image.dtype != np.uint8 or crop.face.image.shape[2:] != (3,):
             raise ConformanceError("a crop is uint8 pixels of shape (height, width, 3)")
         if not np.allclose(moved(photo.landmarks, crop.affine), crop.face.landmarks, atol=0.5):

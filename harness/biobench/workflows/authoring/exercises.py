@@ -1,22 +1,27 @@
 """A small job for each kind of method, on which the conformance checks watch it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from biobench.components.estimators import fit
+from biobench.components.random_states import stir_random_state
 from biobench.components.systems import Stage
 from biobench.core.contracts import Array, Face, View
 from biobench.core.digests import digest
 from biobench.faces.cutting import Cutter
 from biobench.faces.views import derive
-from biobench.pipeline.outputs import checked, checked_template, fit
+from biobench.pipeline.isolation import isolated
+from biobench.pipeline.outputs import checked, checked_template
 from biobench.protocols.data import Datasets
 from biobench.protocols.loading import load_protocol
+from biobench.workflows.authoring.states import state_of
 
 ITEMS = 6  # faces or pairs, of which each two in a row show one subject
+_TRAINING_FACES = 12
 
 
 class Exercise:
@@ -25,9 +30,29 @@ class Exercise:
     def __init__(self, stage: Stage) -> None:
         self.stage = stage
         self.changed: list[str] = []  # the calls that altered their arguments
+        self._seed = 0  # of the training data
+        count = ITEMS + 2 * _TRAINING_FACES * stage.is_fitted
+        self._faces = (
+            _faces(stage.alignment, count) if stage.kind in ("extractor", "matcher") else []
+        )
 
     def __call__(self, items: Sequence[int] = range(ITEMS)) -> Array:
-        return getattr(self, f"_{self.stage.kind}")(self.stage.build(), list(items))
+        if not (self.stage.is_guest and self.stage.is_fitted):
+            return self._here(items)
+        stir_random_state()
+        output, self.changed = isolated(lambda: (self._here(items), self.changed))
+        return output
+
+    def after_another_fit(self) -> tuple[Array, list[str]]:
+        """The output in a process that has fitted on other data, and what that fit changed."""
+
+        def both() -> tuple[Array, list[str]]:
+            before = state_of(self.stage)
+            self._here(range(ITEMS), seed=1)
+            after = state_of(self.stage)
+            return self._here(range(ITEMS)), [n for n in after if after[n] != before.get(n)]
+
+        return isolated(both)
 
     def expected(self, whole: Array, items: Sequence[int]) -> Array:
         return whole[np.ix_(items, items)] if self.stage.kind == "matcher" else whole[list(items)]
@@ -38,28 +63,40 @@ class Exercise:
         same = np.arange(ITEMS)[:, None] // 2 == np.arange(ITEMS) // 2
         return scores[same], scores[~same]
 
+    def _here(self, items: Sequence[int], seed: int = 0) -> Array:
+        self._seed = seed
+        return getattr(self, f"_{self.stage.kind}")(self.stage.build(), list(items))
+
+    def _ready_for(self, component: Any, items: list[int]) -> list[Face]:
+        """The faces of these items, for an extractor or matcher that is fitted by then."""
+
+        def faces(numbers: Iterable[int]) -> list[Face]:
+            return [derive(deepcopy(self._faces[n]), component.view) for n in numbers]
+
+        if self.stage.is_fitted:
+            start, subjects = ITEMS + self._seed * _TRAINING_FACES, np.arange(_TRAINING_FACES) // 2
+            training = faces(range(start, start + _TRAINING_FACES))
+            fit(component, training, subjects, pairs=_pairs(_TRAINING_FACES))
+        return faces(items)
+
     def _extractor(self, extractor: Any, items: list[int]) -> Array:
-        faces = [
-            derive(deepcopy(_faces(self.stage.alignment)[item]), extractor.view) for item in items
-        ]
+        faces = self._ready_for(extractor, items)
         return checked(self._watch(extractor.extract, faces), (len(items), None))
 
     def _matcher(self, matcher: Any, items: list[int]) -> Array:
-        faces = [
-            derive(deepcopy(_faces(self.stage.alignment)[item]), matcher.view) for item in items
-        ]
+        faces = self._ready_for(matcher, items)
         templates = [checked_template(self._watch(matcher.template, face)) for face in faces]
         scores = self._watch(matcher.compare, templates, deepcopy(templates[::-1] + templates[:1]))
         return checked(scores, (len(items), len(items) + 1))[:, -2::-1]
 
     def _step(self, step: Any, items: list[int]) -> Array:
-        (view, _), subjects, _ = _features()
+        (view, _), subjects, _ = _features(self._seed)
         if hasattr(step, "fit"):
             fit(step, view[ITEMS:].copy(), subjects[ITEMS:] - subjects[ITEMS])
         return checked(self._watch(step.transform, view[items]), (len(items), None))
 
     def _learner(self, learner: Any, items: list[int]) -> Array:
-        views, subjects, pairs = _features()
+        views, subjects, pairs = _features(self._seed)
 
         def rows(chosen: Any) -> Any:
             copies = [view[chosen].copy() for view in views]
@@ -70,7 +107,7 @@ class Exercise:
         return checked(self._watch(learner.transform, rows(items)), (len(items), None))
 
     def _classifier(self, classifier: Any, items: list[int]) -> Array:
-        views, subjects, pairs = _features()
+        views, subjects, pairs = _features(self._seed)
         if hasattr(classifier, "fit"):
             first, second = subjects[pairs[ITEMS:].T]
             X = [view[pairs[ITEMS:]] for view in views]
@@ -95,20 +132,25 @@ def portrait() -> Face:
 
 
 @cache
-def _faces(alignment: View | None) -> list[Face]:
+def _faces(alignment: View | None, count: int) -> list[Face]:
     protocol = load_protocol("synthetic-gallery")
     samples = [s for s in Datasets(None).of(protocol).samples if s.view in ("front", "smiling")]
     cutter = Cutter.of(protocol.faces)
-    return [cutter.cut(sample, alignment).face for sample in samples[:ITEMS]]
+    return [cutter.cut(sample, alignment).face for sample in samples[:count]]
 
 
-def _features() -> tuple[list[Array], Array, Array]:
-    """Two views of 100 subjects with two rows each, and pairs that are genuine by turns."""
-    random, subjects = np.random.default_rng(0), np.arange(200) // 2
+def _features(seed: int) -> tuple[list[Array], Array, Array]:
+    """Two views of 100 subjects with two rows each, and their pairs."""
+    random, subjects = np.random.default_rng(seed), np.arange(200) // 2
     views = [
         (random.normal(size=(100, 48))[subjects] + random.normal(0, 0.4, (200, 48))) / 7
         for _ in range(2)
     ]
-    others = np.where(np.arange(200) % 2, np.arange(200) + 2, np.arange(200) + 1)
-    pairs = np.column_stack([2 * subjects, np.where(others < 200, others, ITEMS + 1)])
-    return [view.astype(np.float32) for view in views], subjects, pairs
+    return [view.astype(np.float32) for view in views], subjects, _pairs(200)
+
+
+def _pairs(count: int) -> Array:
+    """Of so many rows, two for each subject. They are genuine by turns."""
+    rows = np.arange(count)
+    others = rows + 1 + rows % 2
+    return np.column_stack([rows // 2 * 2, np.where(others < count, others, ITEMS + 1)])

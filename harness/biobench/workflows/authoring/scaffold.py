@@ -6,7 +6,7 @@ from pathlib import Path
 from string import Template
 
 from biobench.components.registry import KINDS, METHOD_KINDS, check_name, registry
-from biobench.core.errors import InputError, unknown
+from biobench.core.errors import InputError, unknown, writing
 from biobench.core.hooks import Component, Kind
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -70,7 +70,8 @@ def new_plugin(name: str, kind: Kind, parent: str | Path = ".") -> Path:
     for file, template in files.items():
         text = Template((_TEMPLATES / f"{template}.txt").read_text("utf-8")).substitute(values)
         (folder / file).parent.mkdir(parents=True, exist_ok=True)
-        (folder / file).write_text(text, "utf-8")
+        with writing(folder / file):
+            (folder / file).write_text(text, "utf-8")
     return folder
 
 

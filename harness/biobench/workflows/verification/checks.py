@@ -1,7 +1,8 @@
 """All the checks of a result, and those that need nothing but its files and its protocol."""
 
 import math
-from collections.abc import Callable, Iterator
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from biobench.components.naming import using
+from biobench.components.random_states import random_state_kept
 from biobench.components.registry import registry
 from biobench.core.errors import InputError, some
 from biobench.evaluation.figures import all_figures
@@ -20,35 +23,54 @@ from biobench.protocols.plan import Plan, make_plan
 from biobench.protocols.schema import Protocol
 from biobench.results.records import Record
 from biobench.results.storing import load_result, result_folders
+from biobench.results.verifications import Status, Verifications
 from biobench.workflows.recording import seen_subjects
+from biobench.workflows.verification.declarations import check_declarations
 from biobench.workflows.verification.outcomes import Failed, NotChecked
-from biobench.workflows.verification.rerun import check_declarations, rerun_sample
+from biobench.workflows.verification.rerun import rerun_sample
 from biobench.workflows.verification.trials import check_trials
 
-_Finding = tuple[str, str, str]
+_Finding = tuple[str, Status, str]
 
 
 def verify(
-    folder: str | Path,
+    folder: str | Path | Sequence[str | Path],
     data: DataPaths | None = None,
     *,
     protocol: str | Path | None = None,
     jobs: int | None = None,
+    record: str | Path | None = None,
 ) -> pd.DataFrame:
-    """Check every result in or below `folder`. `protocol` is the file of one that is not installed.
+    """Returns a row per result and check, whose `status` is "passed", "FAILED" or "not checked".
 
-    Returns a row per result and check, whose `status` is "passed", "FAILED" or "not checked".
+    Args:
+        folder: One or several, in or below which every result is checked.
+        data: From the names of datasets to where they are. Only then are trials rerun.
+        protocol: The file of a protocol that is not installed.
+        jobs: How many worker processes.
+        record: A file to which the findings are added, for `report` to show.
     """
-    folders, datasets = result_folders([folder]), Datasets(data)
+    places = [folder] if isinstance(folder, str | Path) else folder
+    folders, datasets = result_folders(places), Datasets(data)
     if not folders:
-        raise InputError(f"no results in {folder}")
+        raise InputError(f"no results in {some(map(str, places))}")
     own = load_protocol(protocol) if protocol else None
-    with Scheduler(jobs, progress=True) as scheduler:
-        rows = [
-            (str(each), *finding)
-            for each in folders
-            for finding in _findings(each, own, datasets, scheduler)
-        ]
+    is_begun = record and Path(record).exists()
+    verifications = Verifications.read(record) if record and is_begun else Verifications()
+    rows = []
+    # All is computed anew, as the cache may hold the very scores that are in question.
+    with (
+        tempfile.TemporaryDirectory(prefix="biobench-") as empty,
+        Scheduler(jobs, progress=True, folder=Path(empty, "entries")) as scheduler,
+        random_state_kept(),
+        using(),
+    ):
+        for each in folders:
+            findings = list(_findings(each, own, datasets, scheduler))
+            rows += [(str(each), *finding) for finding in findings]
+            if record:
+                verifications.add(each, {check: status for check, status, _ in findings})
+                verifications.write(Path(record))
     return pd.DataFrame(rows, columns=["result", "check", "status", "detail"])
 
 
@@ -73,8 +95,8 @@ def _findings(
         return
     try:
         plan = _plan_on_the_same_data(protocol, record, datasets)
-    except InputError as error:
-        yield "data", "FAILED", str(error)
+    except (Failed, InputError, NotChecked) as error:
+        yield "data", "not checked" if isinstance(error, NotChecked) else "FAILED", str(error)
         plan = None
     yield (trial_list := _run("trials", lambda: check_trials(record, trials, protocol, plan)))
     yield _run("system", lambda: check_declarations(record, protocol))
@@ -106,7 +128,8 @@ def _figures(record: Record, trials: pd.DataFrame) -> str:
     if "fold" in trials:
         if (trials.groupby("fold")["threshold"].nunique(dropna=False) != 1).any():
             raise Failed("a fold has more than one threshold")
-        fitted = any(component.kind == "classifier" for component in record.components)
+        kinds = [component.kind for component in record.components]
+        fitted = "classifier" in kinds or record.has_fitted_matcher
         if not fitted and not np.allclose(
             trials["threshold"], fold_thresholds(trials, record.protocol.dev_folds)
         ):
@@ -139,15 +162,23 @@ def _plan_on_the_same_data(protocol: Protocol, record: Record, datasets: Dataset
     if not datasets.has(protocol):
         return None
     theirs = record.protocol.fingerprint, record.protocol.training_fingerprint
-    errors = []
+    errors, plans = [], []
     for with_images in (True, False):  # embeddings also score the samples that a copy lacks
         try:
-            plan = make_plan(protocol, datasets.of(protocol), with_images)
+            plans.append(make_plan(protocol, datasets.of(protocol), with_images))
         except InputError as error:
             errors.append(error)
         else:
-            if (plan.record.fingerprint, plan.record.training_fingerprint) == theirs:
-                return plan
-    if len(errors) == 2:
+            if (plans[-1].record.fingerprint, plans[-1].record.training_fingerprint) == theirs:
+                return plans[-1]
+    if not plans:
         raise errors[0]
-    return None
+    pinned = protocol.published
+    if pinned and (pinned.fingerprint, pinned.training_fingerprint or theirs[1]) == theirs:
+        is_incomplete = all(plan.record.as_published is False for plan in plans)
+        if is_incomplete:
+            raise NotChecked("it names the published set, and the data given is another")
+    is_tested_alike = theirs[0] in [plan.record.fingerprint for plan in plans]
+    raise Failed(
+        f"its {'training' if is_tested_alike else 'test'} images are not those of this data"
+    )

@@ -1,31 +1,22 @@
-"""Compares a result with the installed system of the same name. The result supplies only numbers
-and choices from fixed lists: nothing in it is executed, opened or downloaded."""
+"""Scores a random sample of a result's trials again, with the installed system of its name."""
 
 import random
-import sys
-from contextlib import redirect_stdout
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import numpy as np
 import pandas as pd
 
-from biobench.components.configuring import configure
-from biobench.components.embeddings import SUFFIXES
-from biobench.components.grammar import parse_system
-from biobench.components.settings import declared_parameters
-from biobench.components.systems import System, label_of
-from biobench.core.errors import ComponentError, InputError, some
-from biobench.core.parameters import FROM_THE_RUN, recorded
+from biobench.components.systems import System
+from biobench.core.contracts import Array
+from biobench.core.digests import library_versions
 from biobench.evaluation.scores import Scores
 from biobench.execution.scheduler import Scheduler
 from biobench.pipeline.graph import fit_to, scoring_tasks
 from biobench.protocols.plan import Plan
 from biobench.protocols.schema import Protocol
-from biobench.results.records import FORMAT_VERSION, Record
+from biobench.results.records import Record
 from biobench.workflows.preparing import starts
-from biobench.workflows.recording import component_record
 from biobench.workflows.scoring import first_failure, gathered, scored_trials
+from biobench.workflows.verification.declarations import installed_system
 from biobench.workflows.verification.outcomes import Failed, NotChecked
 
 # Another CPU rounds differently, which moves a few matches or a learner's last steps.
@@ -34,43 +25,6 @@ SCORE_TOLERANCE = 0.05  # of the score itself
 OUTLIERS = 0.02  # of the genuine trials, and of the impostor trials
 AUC_TOLERANCE = 0.005
 _LEAST_TRIALS, _LEAST_GENUINE = 100, 10
-_TRAINING = {"trained_on", "training_dataset", "training_subjects"}
-_UNTOLD = object()
-
-
-def check_declarations(record: Record, protocol: Protocol) -> str:
-    if record.label != (label := label_of(record.title or record.system, record.settings)):
-        raise Failed(f"its label should be '{label}'")
-    system, free_text = _installed(record, protocol)
-    installed = [component_record(stage) for stage in system.named]
-    if [(c.kind, c.name) for c in installed] != [(c.kind, c.name) for c in record.components]:
-        raise Failed(f"its components are not those of '{record.system}'")
-    _check_settings(record, system, free_text)
-    for ours, theirs in zip(installed, record.components, strict=True):
-        if ours.weights_sha256 != theirs.weights_sha256:
-            raise NotChecked(f"the weights of {ours.name} are not the installed ones")
-        if ours.model_dump(include=_TRAINING) != theirs.model_dump(include=_TRAINING):
-            raise Failed(f"the training data of {ours.name} is not what the installed one declares")
-    return "its settings, weights and training data are those of the installed system"
-
-
-def _check_settings(record: Record, system: System, free_text: list[str]) -> None:
-    """The settings, which make the label, have to tell the parameters, which make the scores."""
-    # A component may have gained a parameter since an earlier format, which then has its default.
-    lacking = system.parameters.keys() - record.parameters.keys()
-    is_current = record.format_version == FORMAT_VERSION
-    if record.parameters.keys() - system.parameters.keys() or (lacking and is_current):
-        raise Failed("its parameters are not those that the installed system has")
-    for name, value in record.parameters.items():
-        step = name.rpartition(".")[2]
-        told = record.settings.get(name, record.settings.get(f"steps.{step}", _UNTOLD))
-        idle = (step, value) in (("pca", 0), ("crossfit", 0), ("precision", "auto"))
-        changed = name in system.changed or name in free_text
-        if told != value and not idle and (changed or told is not _UNTOLD):
-            raise Failed(f"its settings do not show that {name} is {value}")
-    steps = {f"steps.{name.rpartition('.')[2]}" for name in record.parameters}
-    if extra := record.settings.keys() - record.parameters.keys() - steps:
-        raise Failed(f"its system has no setting {some(extra)}")
 
 
 def rerun_sample(
@@ -82,13 +36,9 @@ def rerun_sample(
 ) -> str:
     if plan is None:
         raise NotChecked(f"that needs the very images that it used: --data {protocol.dataset}=PATH")
-    system, free_text = _installed(record, protocol)
+    system, free_text = installed_system(record, protocol)
     if free_text:
         raise NotChecked(f"{free_text[0]} is a file or free text, which is never used")
-    if [p.provenance.weights_sha256 for p in system.named] != [
-        c.weights_sha256 for c in record.components
-    ]:
-        raise NotChecked("its weights are not the installed ones")
     system = fit_to(plan, system)
     scorings = scoring_tasks(plan, system, starts(scheduler, plan, [system])[0].sources)
     random.SystemRandom().shuffle(scorings)  # so that nobody knows which trials are safe to edit
@@ -104,6 +54,31 @@ def rerun_sample(
         return gathered(scheduler, plan, sample)
 
     scores, thresholds = scheduler.run([scoring.task for scoring in sample], record.system, read)
+    try:
+        _compare(trials, scores, chosen, thresholds, plan, system)
+    except Failed as reason:
+        raise Failed(f"{reason}{_other_libraries(record)}") from None
+    return f"{chosen.sum():,} of {len(trials):,} trials were rerun, and agree within the tolerance"
+
+
+def _other_libraries(record: Record) -> str:
+    other = [
+        f"{name} {record.versions[name]} (here {version})"
+        for name, version in library_versions().items()
+        if record.versions.get(name, version) != version
+    ]
+    return f"; it was made with {', '.join(other)}" if other else ""
+
+
+def _compare(
+    trials: pd.DataFrame,
+    scores: Array,
+    chosen: Array,
+    thresholds: Array,
+    plan: Plan,
+    system: System,
+) -> None:
+    genuine = trials["genuine"].to_numpy()
     spread = SPREAD_TOLERANCE * np.nan_to_num(
         pd.Series(scores[np.isfinite(scores) & ~genuine]).std()
     )
@@ -122,53 +97,3 @@ def rerun_sample(
         known = ~np.isnan(thresholds)
         if not np.allclose(trials["threshold"][known], thresholds[known], 0, spread):
             raise Failed("the rerun fold has another threshold")
-    return f"{chosen.sum():,} of {len(trials):,} trials were rerun, and agree within the tolerance"
-
-
-def _installed(record: Record, protocol: Protocol) -> tuple[System, list[str]]:
-    """The system with the record's parameters, and those of free text, which are left out."""
-    if [component.kind for component in record.components] == ["imported"]:
-        raise NotChecked("its scores were imported from a closed system")
-    try:
-        entries = parse_system(record.system, protocol.classifier)
-    except InputError as error:
-        raise NotChecked(f"the system is not installed here: {error}") from None
-    settings: dict[str, list[Any]] = {}
-    free_text = []
-    tables = [e.distribution for e in entries if e.distribution.lower().endswith(SUFFIXES)]
-    precisions = {component.name: component.precision for component in record.components}
-    try:
-        with redirect_stdout(sys.stderr):
-            for entry in entries:
-                own, steps = declared_parameters(entry)
-                for name, parameter in (steps | own).items():
-                    setting, default = f"{entry.component.name}.{name}", recorded(parameter.default)
-                    value = record.parameters.get(setting, default)
-                    if (name, value) == ("precision", "auto"):  # as it came out on that machine
-                        value = precisions.get(entry.component.name, value)
-                    if name in FROM_THE_RUN or value == default:
-                        continue
-                    is_only_shown = name == "trained_on" and entry.distribution in (
-                        "biobench",
-                        *tables,
-                    )
-                    if (
-                        isinstance(value, int | float)
-                        or _is_closed(parameter.annotation)
-                        or is_only_shown
-                    ):
-                        settings[setting] = [value]
-                    else:
-                        free_text.append(setting)
-            run = {"random_state": record.seed, "device": "cpu"}
-            return configure(record.system, entries, settings, run)[0], free_text
-    except ComponentError as error:
-        raise NotChecked(f"the system does not load here: {error}") from None
-
-
-def _is_closed(annotation: Any) -> bool:
-    """Whether it admits only numbers and choices from a fixed list."""
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin in (Annotated, Union, UnionType):
-        return all(map(_is_closed, arguments[:1] if origin is Annotated else arguments))
-    return origin is Literal or annotation in (int, float, bool, NoneType)

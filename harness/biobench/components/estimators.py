@@ -1,0 +1,73 @@
+"""An ordinary classifier, which takes rows of numbers, as a classifier of pairs."""
+
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from biobench.core.contracts import Array
+from biobench.core.errors import ComponentError, describe, own_packages
+
+
+def for_pairs(classifier: Any) -> Any:
+    """The classifier itself, if it was written for pairs."""
+    scores_in = getattr(getattr(classifier, "decision_function", None), "__module__", "sklearn")
+    if _package(scores_in) == "sklearn":
+        return _OnDifferences(classifier)
+    bases = {_package(base.__module__) for base in type(classifier).__mro__}
+    is_open = "sklearn" in bases and _package(scores_in) not in own_packages()
+    return _InEitherForm(classifier) if is_open and hasattr(classifier, "fit") else classifier
+
+
+def fit(component: Any, X: Any, y: Array, **offered: Array) -> None:
+    """Calls its `fit` with those of the offered arguments that it names."""
+    taken = inspect.signature(component.fit).parameters
+    is_variadic = any(each.kind is each.VAR_POSITIONAL for each in taken.values())
+    given = [X, y] if len(taken) > 1 or is_variadic else [X]
+    component.fit(*given, **{name: value for name, value in offered.items() if name in taken})
+
+
+class _OnDifferences:
+    """It sees a pair as |a − b| and a · b of each extractor."""
+
+    def __init__(self, classifier: Any) -> None:
+        self._classifier = classifier
+
+    def fit(self, X: Sequence[Array], y: Array) -> None:
+        self._classifier.fit(self._rows(X), y)
+        self.threshold_ = 0.0 if hasattr(self._classifier, "decision_function") else 0.5
+
+    def decision_function(self, X: Sequence[Array]) -> Array:
+        if hasattr(self._classifier, "decision_function"):
+            return self._classifier.decision_function(self._rows(X))
+        return self._classifier.predict_proba(self._rows(X))[:, 1]
+
+    def _rows(self, X: Sequence[Array]) -> Array:
+        sides = [view.transpose(1, 0, 2) for view in X]
+        return np.hstack([np.column_stack([abs(a - b), (a * b).sum(axis=1)]) for a, b in sides])
+
+
+class _InEitherForm:
+    """A user's subclass of scikit-learn may be written for pairs or for rows. Trying it tells."""
+
+    def __init__(self, classifier: Any) -> None:
+        self._classifier = classifier
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._classifier, name)
+
+    def fit(self, X: Sequence[Array], y: Array, groups: Array) -> None:
+        try:
+            fit(self._classifier, X, y, groups=groups)
+        except (ValueError, TypeError, IndexError, AttributeError) as on_pairs:
+            self._classifier = _OnDifferences(self._classifier)
+            try:
+                self._classifier.fit(X, y)
+            except Exception as on_rows:
+                causes = f"on pairs, {describe(on_pairs)}; on rows, {describe(on_rows)}"
+                raise ComponentError(f"its fit failed {causes}") from on_rows
+
+
+def _package(module: str | None) -> str:
+    return str(module).partition(".")[0]

@@ -1,0 +1,106 @@
+"""Where each task's entry is, and whether one that is there may be used.
+
+A task of biobench's own lies under its key. What a user's method does shows only when it runs, so
+its entries lie under its probe's answer too, and hold only while the files that it read are the
+same. Whatever follows from such an entry lies under all of that.
+"""
+
+import uuid
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from biobench.components.footprints import contents, is_unchanged
+from biobench.core.digests import digest
+from biobench.core.errors import warn
+from biobench.core.storage import CacheEntry, DamagedEntry
+from biobench.pipeline.jobs import Job, report_in
+from biobench.pipeline.tasks import Task
+
+
+class Ledger:
+    """Of one run. A task is placed once its prerequisites are settled."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._run = uuid.uuid4().hex
+        self._entries: dict[str, CacheEntry] = {}  # by key, as are the next two
+        self._stamps: dict[str, str] = {}  # what a settled task adds to its followers' addresses
+        self._needed: dict[str, set[str]] = {}  # the files that each probe read
+        self._passing: set[str] = set()  # keys of the tasks that no other run may use
+        self._settled: set[Path] = set()
+        self._contents: dict[tuple[str, str], str] = {}  # of each file, as each owner found it
+        self._is_unchanged = cache(is_unchanged)
+        self._warned: set[str] = set()
+
+    def entry(self, task: Task) -> CacheEntry:
+        return self._entries[task.key]
+
+    def job(self, task: Task) -> Job:
+        inputs = [self.entry(need) for need in task.needs]
+        probe = self.job(task.probe) if task.probe else None
+        return Job(task.function, inputs, task.arguments, self.entry(task), task.guests, probe)
+
+    def place(self, task: Task) -> bool:
+        """Returns whether its entry is there already."""
+        keys = [each.key for each in task.prerequisites]
+        stamps = [self._stamps[key] for key in keys] + [self._run] * task.is_probe
+        address = task.key if stamps == keys else digest(task.key, stamps)
+        entry = self._entries[task.key] = CacheEntry.of(address, self.folder)
+        if self._passing.intersection(keys):
+            self._passing.add(task.key)
+        if not entry.path.exists():
+            return False
+        return not task.probe or entry.path in self._settled or self._holds(entry, task.probe)
+
+    def settle(self, task: Task) -> str | None:
+        """Call when its entry is there. Returns why that cannot be used, if it cannot."""
+        entry = self.entry(task)
+        self._stamps[task.key] = entry.path.stem
+        if not task.guests:
+            return None
+        self._settled.add(entry.path)
+        report = report_in(entry)
+        if task.is_probe:
+            self._settle_probe(task, report)
+        else:
+            self._stamps[task.key] = digest(entry.path.stem, report["footprint"])
+        return self._changed_file(task, report)
+
+    def close(self) -> None:
+        """Deletes what only this run could use."""
+        for key in self._passing | self._needed.keys():
+            self._entries[key].path.unlink(missing_ok=True)
+
+    def _holds(self, entry: CacheEntry, probe: Task) -> bool:
+        try:
+            footprint = report_in(entry)["footprint"]
+        except DamagedEntry:
+            return False
+        reads_no_others = self._needed[probe.key] <= footprint.keys()
+        return reads_no_others and all(self._is_unchanged(*each) for each in footprint.items())
+
+    def _settle_probe(self, task: Task, report: dict[str, Any]) -> None:
+        answer, is_deterministic = self.entry(task).read("answer", "is_deterministic").values()
+        self._needed[task.key] = set(report["needed"])
+        if not is_deterministic and task.owner not in self._warned:
+            self._warned.add(task.owner)
+            warn(
+                f"{task.owner} is not deterministic, so nothing that it computes is cached, and "
+                "its figures will differ from run to run; seed it from an argument random_state"
+            )
+        if answer.item() and is_deterministic and not task.guests.are_live:
+            self._stamps[task.key] = answer.item()
+        else:
+            self._passing.add(task.key)
+
+    def _changed_file(self, task: Task, report: dict[str, Any]) -> str | None:
+        for path, content in contents(report["footprint"]).items():
+            if self._contents.setdefault((task.owner, path), content) != content:
+                advice = (
+                    "; if its fit writes that file, one split could learn from another, so give "
+                    "each fit a temporary file"
+                )
+                changed = f"{task.owner}: it reads {path}, which changed during the run"
+                return changed + advice * task.guests.are_fitted
+        return None

@@ -1,0 +1,163 @@
+"""Runs a function in a process that ends with it, so that all it changes is forgotten."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+import cloudpickle
+import psutil
+from loky.backend import get_context
+from threadpoolctl import threadpool_limits
+
+from biobench.components.sources import users_modules
+from biobench.core.errors import ComponentError, MachineError, describe
+from biobench.core.storage import DamagedEntry
+
+T = TypeVar("T")
+DIED = "its process died, by a crash or for lack of memory"
+ONE_THREAD = dict.fromkeys(
+    (
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+        "NUMBA_NUM_THREADS",
+        "OPENCV_FOR_THREADS_NUM",
+    ),
+    "1",
+)
+
+
+def isolated(function: Callable[[], T]) -> T:
+    return Isolated(function).result()
+
+
+class Isolated(Generic[T]):
+    """A fork of this process. Where that is unsafe, a new one with a copy of the user's modules."""
+
+    def __init__(self, function: Callable[[], T]) -> None:
+        forks = can_fork()
+        context: Any = multiprocessing.get_context("fork") if forks else get_context("loky")
+        self._reader, writer = context.Pipe(duplex=False)
+        call = function if forks else partial(_call_pickled, _by_value(function))
+        options = {} if forks else {"env": ONE_THREAD}
+        self._process = context.Process(target=_serve, args=(call, writer, os.getpid()), **options)
+        with closing(writer):
+            self._process.start()
+
+    def result(self) -> T:
+        answer: tuple[Any, Any] = None, DIED
+        try:
+            # A process that it started may hold the pipe open after its death.
+            while not self._reader.poll(0.5) and self._process.is_alive():
+                pass
+            with suppress(EOFError):
+                answer = self._reader.recv() if self._reader.poll() else answer
+        finally:
+            self.kill()
+            self._process.join()
+            self._reader.close()
+        value, error = answer
+        if error:
+            raise ComponentError(error) if isinstance(error, str) else error
+        return value
+
+    def kill(self) -> None:
+        if self._process.is_alive():
+            _kill_with_descendants(self._process.pid)
+
+
+def can_fork() -> bool:
+    """The threads of macOS's own libraries, of CUDA, JAX and TensorFlow do not survive a fork."""
+    torch = sys.modules.get("torch")
+    has_cuda = torch is not None and torch.version.cuda and torch.cuda.device_count()
+    has_threads = {"jax", "tensorflow", "cupy"} & sys.modules.keys()
+    return sys.platform == "linux" and not (has_cuda or has_threads)
+
+
+def settle_in() -> None:
+    """Makes a process that loky started an ordinary one, in which a plugin may start others."""
+    if multiprocessing.get_start_method(allow_none=True) == "loky":
+        multiprocessing.set_start_method(None, force=True)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+
+
+def leave_with(parent: int) -> None:
+    with suppress(psutil.Error):
+        watched = psutil.Process(parent)
+        while watched.is_running() and watched.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    _kill_with_descendants(os.getpid())
+
+
+def _kill_with_descendants(pid: int) -> None:
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        for each in (*process.children(recursive=True), process):
+            with suppress(psutil.Error):
+                each.kill()
+
+
+def _serve(call: Callable[[], Any], writer: Any, parent: int) -> None:
+    settle_in()
+    os.environ |= {k: v for k, v in ONE_THREAD.items() if k != "NUMBA_NUM_THREADS"}
+    with suppress(OSError):
+        sys.stdin = os.fdopen(0, closefd=False)  # for a debugger
+    # The progress bar's thread may have held its lock at the fork.
+    sys.stdout = sys.stderr = getattr(sys.stderr, "rich_proxied_file", sys.stderr)
+    # OpenMP's pool belongs to the thread that used it, and would wait for threads that are gone.
+    threading.Thread(target=_answer, args=(call, writer), daemon=True).start()
+    leave_with(parent)
+
+
+def _answer(call: Callable[[], Any], writer: Any) -> None:
+    try:
+        with ExitStack() as stack:
+            _use_one_thread(stack)
+            answer: tuple[Any, Any] = call(), None
+    except (DamagedEntry, MachineError, ComponentError) as error:
+        answer = None, error
+    except BaseException as error:
+        answer = None, describe(error)
+    with suppress(OSError, ValueError):
+        sys.stderr.flush()
+    writer.send(answer)
+
+
+def _use_one_thread(stack: ExitStack) -> None:
+    threadpool_limits(1)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+    if cv2 := sys.modules.get("cv2"):
+        cv2.setNumThreads(0)
+    if joblib := sys.modules.get("joblib"):  # its pool of processes is the parent's
+        stack.enter_context(joblib.parallel_config(backend="threading"))
+
+
+def _by_value(function: Callable[[], Any]) -> bytes:
+    registered = cloudpickle.list_registry_pickle_by_value()
+    modules = [sys.modules[name] for name in users_modules().keys() - registered]
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return cloudpickle.dumps(function)
+    except Exception as error:  # whatever cannot be pickled raises its own kind
+        raise ComponentError(
+            f"it is fitted in a process of its own, and cannot be copied there ({error}); "
+            "put it in a .py file, and name that"
+        ) from None
+    finally:
+        for module in modules:
+            with suppress(ValueError):  # one module under two names
+                cloudpickle.unregister_pickle_by_value(module)
+
+
+def _call_pickled(pickled: bytes) -> Any:
+    return cloudpickle.loads(pickled)()
