@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: demo test lint benchmarks
 
-demo: .venv/installed
+demo: .venv/runnable
 	$(BIN)/biobench run demo --out results/demo
 	@$(BIN)/biobench report results/demo --html results/site
 
@@ -16,8 +16,12 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/runnable: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/installed: .venv/runnable
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 

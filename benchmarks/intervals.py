@@ -12,7 +12,16 @@ from biobench import estimate_figures
 from simulation import simulated_trials
 
 # Subjects, probes of each, and impostors of each probe. The last is the design of `pair-folds`.
-DESIGNS = ((5, 3, 4), (5, 20, 4), (30, 20, 29), (30, 3, 29), (100, 3, 10), (1000, 2, 3), (30, 1, 29), (300, 1, 1))
+DESIGNS = (
+    (5, 3, 4),
+    (5, 20, 4),
+    (30, 20, 29),
+    (30, 3, 29),
+    (100, 3, 10),
+    (1000, 2, 3),
+    (30, 1, 29),
+    (300, 1, 1),
+)
 
 
 def main(repeats, seed):

@@ -175,6 +175,6 @@ def fresh(tmp_path_factory):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     fresh = Fresh(next(folder.glob("*.whl")), programs, environment)
-    wanted = ["--constraint", ROOT / "constraints.txt", f"{fresh.wheel}[cluster]", "pytest"]
+    wanted = ["--constraint", ROOT / "constraints.txt", f"{fresh.wheel}[cluster,torch]", "pytest"]
     fresh.run(folder, "pip", "install", "--quiet", "--no-compile", *wanted)
     return fresh

@@ -40,11 +40,15 @@ from .core.errors import printable as printable
 from .core.errors import unknown as unknown
 from .core.errors import warn as warn
 from .core.errors import writing as writing
+from .core.files import files_in as files_in
+from .core.files import is_image as is_image
 from .core.folders import models_folder as models_folder
 from .core.hooks import Component as Component
 from .core.hooks import Kind as Kind
 from .core.hooks import hookimpl as hookimpl
 from .core.identifiers import match_ids as match_ids
+from .core.names import column_name as column_name
+from .core.names import is_blank as is_blank
 from .core.names import name_order as name_order
 from .core.parameters import check_parameters as check_parameters
 from .core.text import read_text as read_text
@@ -62,8 +66,8 @@ from .evaluation.significance import Difference as Difference
 from .evaluation.significance import difference as difference
 from .evaluation.significance import places as places
 from .exchange.downloads import fetch_weights as fetch_weights
-from .exchange.score_exports import export as export
-from .exchange.score_files import read_scores as read_scores
+from .exchange.scores.exporting import export as export
+from .exchange.scores.reading import read_scores as read_scores
 from .exchange.tables import Row as Row
 from .exchange.tables import read_table as read_table
 from .exchange.tables import spreadsheet_text as spreadsheet_text

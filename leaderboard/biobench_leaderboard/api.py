@@ -84,15 +84,30 @@ def evaluate(
     fmr: Rates = None,
     prior: float = 0.01,
     plots: Folder | None = None,
+    **reading: Any,
 ) -> pd.DataFrame:
-    """A row of figures for each score file, or for each pair of a genuine and an impostor file."""
+    """A row of figures for each score file, or for each pair of a genuine and an impostor file.
+
+    `reading` takes the options of `biobench.read_scores`. `read_as` tells how each was read.
+    """
     points, rows, curves = OperatingPoints.of(fmr, prior), [], {}
     for file in files:
         paths = file if isinstance(file, tuple) else (file,)
-        trials = biobench.read_scores(*paths, polarity=polarity)
-        row: dict[str, Any] = {"source": str(paths[0]), "cmc": None} | _figures(trials, points)
+        trials = biobench.read_scores(*paths, polarity=polarity, **reading)
+        about, trials.attrs = trials.attrs, {}
+        attacks, sign = np.array(about["attacks"]), -1 if about["distances"] else 1
+        row: dict[str, Any] = {"source": str(paths[0]), "read_as": about["how"], "cmc": None}
+        row |= _figures(trials, points, about["distances"])
+        if len(attacks):
+            at_eer = np.inf if row["threshold_at_eer"] is None else sign * row["threshold_at_eer"]
+            row |= {
+                "n_attacks": len(attacks),
+                "attacks_accepted_at_eer": np.mean(attacks >= at_eer),
+            }
         if threshold is not None:
-            row |= _at_threshold(trials, -threshold if trials.attrs["distances"] else threshold)
+            row |= _at_threshold(trials, sign * threshold)
+            if len(attacks):
+                row["attacks_accepted"] = np.mean(attacks >= sign * threshold)
         rows.append(row)
         if plots:
             curves[row["source"]] = Curves.of(trials, row["cmc"])
@@ -143,13 +158,19 @@ def as_table(found: Sequence[Board]) -> pd.DataFrame:
     return pd.DataFrame(rows).astype({"place": "Int64"})
 
 
-def _figures(trials: pd.DataFrame, points: OperatingPoints) -> dict[str, Any]:
-    figures = biobench.all_figures(trials, points=points)["all"]
-    found = (
-        biobench.estimate_figures(trials, points=points)["all"] if "probe_subject" in trials else {}
-    )
+def _figures(trials: pd.DataFrame, points: OperatingPoints, are_distances: bool) -> dict[str, Any]:
+    """Folds give the accuracy; all else is of the trials pooled."""
+    pooled = trials.drop(columns=["fold", "threshold"], errors="ignore")
+    has_subjects = "probe_subject" in trials
+    figures = biobench.all_figures(pooled, points=points)["all"]
+    found = biobench.estimate_figures(pooled, points=points)["all"] if has_subjects else {}
+    if "fold" in trials:
+        by_fold = biobench.all_figures(trials, points=points)["all"]
+        figures |= {name: by_fold[name] for name in ("accuracy", "accuracy_std")}
+        if has_subjects:
+            found["accuracy"] = biobench.estimate_figures(trials, points=points)["all"]["accuracy"]
     ends = {name: (each.low, each.high) for name, each in found.items()}
-    for name, value in figures.items() if trials.attrs["distances"] else ():
+    for name, value in figures.items() if are_distances else ():
         if name.startswith("threshold") and value is not None:  # back to the file's own scale
             figures[name] = -value
             if name in ends:

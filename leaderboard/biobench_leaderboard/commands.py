@@ -110,6 +110,12 @@ def compare(first: Path, second: Path, as_json: bool, **points: Any) -> None:
 @click.option("--impostor", type=Path, metavar="FILE", help="Impostor scores.")
 @click.option("--distance", "polarity", flag_value="distance", help="Lower means more alike.")
 @click.option("--similarity", "polarity", flag_value="similarity", help="Higher means more alike.")
+@click.option("--score", metavar="COLUMN", help="The scores' column, by name or place from 1.")
+@click.option("--label", metavar="COLUMN", help="The true labels' column.")
+@click.option("--genuine-label", metavar="VALUE", help="The label of genuine trials, such as 0.")
+@click.option("--trials", type=Path, metavar="FILE", help="A list of trials, or just the labels.")
+@click.option("--histogram/--no-histogram", default=None, help="Whether --impostor holds counts.")
+@click.option("--decimal", type=click.Choice(["point", "comma"]), help="How to read 0,31.")
 @click.option("--threshold", type=float, help="Also give the error rates here.")
 @_fmr
 @_prior
@@ -122,12 +128,14 @@ def evaluate(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Evaluate score files of bob or pyeer, or a CSV file."""
+    """Evaluate other tools' score files: text, CSV, a spreadsheet or .npy."""
     from biobench_leaderboard import api, score_tables, terminal
 
     if bool(genuine) != bool(impostor) or not (files or genuine):
         raise InputError("give score files, or both --genuine FILE and --impostor FILE")
     found = api.evaluate(*files, *([(genuine, impostor)] if genuine and impostor else []), **given)
+    for source, how in zip(found["source"], found["read_as"], strict=True):
+        click.echo(printable(f"{source}: {how}"), err=True)
     if as_json:
         _print_json(found)
     else:

@@ -18,6 +18,11 @@ from biobench_leaderboard.tables import (
     points_in,
 )
 
+_ATTACKS = {
+    "attacks_accepted_at_eer": "Attacks accepted at EER",
+    "attacks_accepted": "Attacks accepted",
+}
+
 
 def comparison(found: pd.DataFrame, first: str, second: str) -> Table:
     several, rows = found["condition"].nunique() > 1, []
@@ -61,8 +66,12 @@ def evaluation(found: pd.DataFrame, points: OperatingPoints) -> list[Table]:
             for name in names
             if pd.notna(row[name]) and (row["n_failed"] or name != "eer_without_failures")
         }
-        for kind in ("genuine", "impostor", "failed"):
-            cells[kind.title()] = Cell(f"{row[f'n_{kind}']:,}", value=row[f"n_{kind}"])
+        for name, title in _ATTACKS.items():
+            if pd.notna(row.get(name)):
+                cells[title] = _cell(row, name)
+        for kind in ("genuine", "impostor", "failed", "attacks"):
+            if pd.notna(count := row.get(f"n_{kind}")):
+                cells[kind.title()] = Cell(f"{count:,.0f}", value=count)
         rows.append(source | cells)
         for point, own in points_in(points.fmr).items() if points.fmr else ():
             cells = {title: _cell(row, name) for title, name in own.items()}

@@ -254,7 +254,9 @@ def groups(entry: Entry) -> Table:
         f"{found.fmr_target:.0%}. FMR is among members of the group. Small groups say little, "
         f"and one of fewer than {FEWEST_SUBJECTS} subjects has no interval."
     )
-    return Table("Errors by group", rows, [note])
+    varying = entry.result.record.protocol.sample_groups
+    by_probe = f"For {' and '.join(varying)}, a trial counts by its probe's value."
+    return Table("Errors by group", rows, [note, *[by_probe] * bool(varying)])
 
 
 def all_figures(entry: Entry) -> Table:

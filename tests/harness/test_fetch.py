@@ -8,6 +8,7 @@ import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from rich.console import Console
 
 import biobench
 from biobench.exchange import archives
@@ -152,3 +153,31 @@ def test_other_failures_name_their_cause_and_lose_nothing(cli, offer, server, sc
     assert "holds something else" in cli("data", "fetch", "mine", "thesis").errors[0]
     assert (scratch / "thesis/draft.txt").exists()
     assert "these have: lfw, lfwcrop, london" in cli("data", "fetch", "fam").errors[0]
+
+
+@pytest.mark.parametrize("body", [b"", b"<!DOCTYPE html><title>Sign in</title>", b"damaged"])
+def test_weights_without_a_checksum_are_kept_only_if_they_can_be_read(server, monkeypatch, body):
+    def check(path):
+        if path.read_bytes() != b"weights":
+            raise biobench.InputError("these are no weights")
+
+    monkeypatch.setenv("BIOBENCH_MODELS", "models")
+    server.files["w"] = body
+    with pytest.raises(biobench.InputError, match=r"empty file|a page in place|no weights"):
+        biobench.fetch_weights("w.pth", f"{server.url}/w", None, check)
+    assert not list(biobench.models_folder().iterdir())
+    server.files["w"] = b"weights"
+    (biobench.models_folder() / "w.pth").touch()
+    assert (
+        biobench.fetch_weights("w.pth", f"{server.url}/w", None, check).read_bytes() == b"weights"
+    )
+
+
+def test_an_empty_answer_is_an_error_and_the_next_try_starts_again(server, scratch):
+    file = biobench.RemoteFile("info.csv", f"{server.url}/info.csv")
+    server.files["info.csv"] = b""
+    with pytest.raises(OSError, match="the server sent an empty file"):
+        archives.downloaded(file, None, scratch / "staging", Console(quiet=True))
+    server.files["info.csv"] = b"a,b"
+    found = archives.downloaded(file, None, scratch / "staging", Console(quiet=True))
+    assert found.read_bytes() == b"a,b"

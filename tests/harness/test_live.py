@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from sklearn.base import BaseEstimator
 from torch import nn
 
 import biobench
@@ -107,7 +108,7 @@ class Extracting(Net):
         return self.forward([face.image for face in faces])
 
 
-@pytest.mark.parametrize("form", ["itself", "closure", "hidden"])
+@pytest.mark.parametrize("form", ["itself", "closure", "hidden", "hidden, by its method"])
 def test_a_module_in_training_mode_is_evaluated_and_left_so(fam, form):
     net = Extracting()
     net.layers[2].eval()
@@ -116,6 +117,7 @@ def test_a_module_in_training_mode_is_evaluated_and_left_so(fam, form):
         "itself": net,
         "closure": lambda image: net.forward([image]),
         "hidden": lambda image: hidden["in"][0]([image]),
+        "hidden, by its method": lambda image: hidden["in"][0].forward([image]),
     }[form]
     table = run((method, "cosine"))
     assert [each.training for each in net.modules()] == [True, True, True, True, False]
@@ -151,3 +153,36 @@ def test_epochs_repeat_no_work_on_the_images_and_keep_the_random_state(fam, monk
         assert_scored_by(embed, table)
         monkeypatch.setattr("biobench.faces.cutting.read_image", None)
     assert len(biobench.load_results(["results"])) == 3
+
+
+def test_an_estimator_keeps_what_is_neither_a_parameter_nor_learned(fam):
+    class Masking(BaseEstimator):
+        def __init__(self):
+            self.mask = np.ones(192)
+
+        def fit(self, X, y):
+            assert not hasattr(self, "mean_")
+
+        def transform(self, X):
+            return X * self.mask
+
+    masking = Masking()
+    masking.mask[9:], masking.mean_ = 0, 1
+    table = run((lambda image: image[9], masking, "cosine"), settings={"masking.crossfit": 0})
+    assert_scored_by(lambda image: image[9].ravel()[:9], table)
+
+
+def test_a_fit_changes_no_weights_in_shared_memory(fam):
+    net = nn.Linear(1, 1).share_memory()
+
+    class Tuning:
+        def fit(self, X, y):
+            net.weight.data += 1
+
+        def transform(self, X):
+            assert net.weight.item() == pytest.approx(before + 1)
+            return X
+
+    before = net.weight.item()
+    run(("hog", Tuning, "cosine"), settings={"tuning.crossfit": 0})
+    assert net.weight.item() == before

@@ -118,3 +118,31 @@ def test_so_are_scores_that_only_the_trials_show_to_be_reversed(scratch):
         biobench.RunError, match=r"are distances, as impostors score higher \(AUC 0"
     ):
         biobench.run("synthetic-makeup", offset_distance, jobs=0)
+
+
+def test_it_may_change_its_folder_and_its_helpers_come_first(fam, scratch, monkeypatch):
+    monkeypatch.syspath_prepend(scratch)
+    (scratch / "repo").mkdir()
+    for folder, row in ("repo", 10), (".", 20):
+        Path(folder, "config.py").write_text(f"ROW = {row}")
+    Path("repo/step.txt").write_text("2")
+    Path("repo/m.py").write_text(
+        "import os\nos.chdir(os.path.dirname(__file__))\nfrom config import ROW\n"
+        "def m(image):\n with open('step.txt') as file: return image[ROW, :: int(file.read())]"
+    )
+    assert_scored_by(lambda image: image[10, ::2], run("repo/m.py+cosine"))
+    assert Path.cwd() == scratch
+    assert (scratch / "results").is_dir()
+
+
+def test_a_fit_may_handle_signals_and_use_a_pool_that_has_run(fam):
+    Path("my-pool.py").write_text(
+        "import signal\nfrom concurrent.futures import ThreadPoolExecutor\n"
+        "POOL = ThreadPoolExecutor(1)\nPOOL.submit(int).result()\n"
+        "class Pooled:\n def fit(self, X, y):\n  signal.signal(signal.SIGALRM, signal.SIG_DFL)\n"
+        "  self.mean = POOL.submit(X.mean, 0).result(20)\n"
+        " def transform(self, X): return X - self.mean"
+    )
+    Path("two.toml").write_text('extends = "fam"\nfolds = 2')
+    table = biobench.run("two.toml", "hog+my-pool.py+cosine", data={"fam": fam}, jobs=1)
+    assert table["auc"][0] > 0.6

@@ -164,3 +164,15 @@ def test_an_extractor_or_a_matcher_is_fitted_on_each_splits_training_faces(fam):
         assert set(biobench.check_plugin(method)["status"]) == {"passed"}
     with pytest.raises(biobench.InputError, match="centred in 'centred' has to be fitted"):
         biobench.match(*sorted(fam.iterdir())[:2], Centred, crop="none")
+
+
+def test_so_is_one_that_compiled_code_saves_and_loads(fam):
+    Path("saves.py").write_text(
+        "import os, cv2\nclass Saves:\n def fit(self, X, y):\n"
+        "  if not os.path.exists('model.tiff'): cv2.imwrite('model.tiff', X[:9])\n"
+        "  self.mean = cv2.imread('model.tiff', -1).mean(axis=0)\n"
+        " def transform(self, X): return X - self.mean"
+    )
+    for _ in range(2):
+        with pytest.raises(biobench.RunError, match=r"model\.tiff, which an earlier fit saved"):
+            run("hog+saves.py+cosine")

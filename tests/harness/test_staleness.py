@@ -264,3 +264,36 @@ def test_any_changes_give_the_scores_of_an_empty_cache(rare, scratch, monkeypatc
         seen[found.tobytes()] = dict(state)
     sys.modules.pop("helper", None)
     assert len(seen) > 5
+
+
+def test_a_variable_that_only_one_image_uses_counts(rare, monkeypatch):
+    Path("m.py").write_text(
+        f"{HEAD}ROW = int(os.getenv('ROW', 9))\n"
+        f"def m(image): return image[ROW if image.sum() == {rare} else 9]"
+    )
+    run("m.py+cosine")
+    monkeypatch.setenv("ROW", "20")
+    assert_scored_by(lambda image: image[20 if image.sum() == rare else 9], run("m.py+cosine"))
+
+
+def test_templates_under_different_random_keys_are_not_compared(fam, monkeypatch):
+    monkeypatch.setattr("biobench.protocols.layout._BATCH_IMAGES", 8)
+    Path("m.py").write_text(
+        f"{HEAD}import biobench\nKEY = np.random.permutation(192)\n"
+        "class M:\n view = biobench.View()\n"
+        " def template(self, face): return dict(x=face.image[9].ravel()[KEY] / 255)\n"
+        " def compare(self, ps, gs): return [[-abs(p['x'] - g['x']).sum() for g in gs] for p in ps]"
+    )
+    with pytest.raises(biobench.RunError, match="differently each time it is loaded"):
+        run("m.py", jobs=2)
+
+
+def test_settings_arrive_as_they_were_given(fam):
+    Path("m.py").write_text(
+        "from notes import note\ndef m(image, names=None, kind=None, size=(1, 1)):\n"
+        " note('given', (names, kind, size))\n return image[9]"
+    )
+    run("m.py+cosine", settings={"m.names": '["Eyes"]', "m.kind": np.float64, "m.size": [(2, 8)]})
+    assert noted("given")[0] == (["Eyes"], np.float64, (2, 8))
+    with pytest.raises(biobench.InputError, match="a list of them is a sweep"):
+        run("m.py+cosine", settings={"m.size": (2, 8)})

@@ -238,3 +238,18 @@ def test_a_copy_of_another_rows_scores_is_pointed_out(cli, fam, noise):
     assert (
         "‡ sift has the same scores as hog+cosine." in cli("report", "--verified=checks.json").out
     )
+
+
+def test_a_run_without_the_data_does_not_erase_a_failure(folds):
+    doctor(folds, record=lambda r: r["protocol"].update(training_fingerprint="0" * 64))
+    for data in ({"fam": "fam"}, None):
+        biobench.verify(folds, data, jobs=0, record="checks.json")
+        assert biobench.Verifications.read("checks.json").extent(folds) == "FAILED"
+
+
+@pytest.mark.parametrize(("system", "setting"), [("hog", "hog.pca"), ("hog+wccn", "wccn.crossfit")])
+def test_a_step_that_was_turned_off_cannot_pass_for_the_default(fam, system, setting):
+    folder = run("fam", system, data={"fam": fam}, settings={setting: 0})
+    assert failed(folder, fam=fam) == []
+    doctor(folder, record=lambda r: r.update(settings={}, label=system))
+    assert failed(folder, fam=fam) == ["scores"]

@@ -73,7 +73,8 @@ def test_score_files_as_people_save_them(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "holds no scores"),
+        ("", "is empty"),
+        ("\n\n", "holds no scores"),
         ("0.5\n0.6", "--genuine FILE --impostor FILE"),
         ("1 0.5\n1 0.6", "no impostor trials"),
         ("1 0.5\n\n2 0.6", "line 3: '2' is no label"),

@@ -47,7 +47,7 @@ def main(arguments: list[str] | None = None) -> int:
             return _fail(error, 2)
         except (ComponentError, OSError) as error:
             return _fail(error, 1)
-        except MemoryError as error:
+        except (MemoryError, ModuleNotFoundError) as error:
             return _fail(describe(error), 1)
         except click.Abort:
             return _fail("interrupted; the same command continues from here", 130)

@@ -31,15 +31,18 @@ def fetch(name: str, path: str | None, mirror: str | None) -> None:
 @click.argument("path", required=False)
 @options.plugin
 @options.jobs
+@click.option("--sheet", metavar="FILE", help="Write the crops to a picture, doubtful ones first.")
 @click.pass_context
-def check(context: click.Context, name: str, path: str | None, jobs: int | None) -> None:
-    """Report missing, unreadable and repeated images.
+def check(
+    context: click.Context, name: str, path: str | None, jobs: int | None, sheet: str | None
+) -> None:
+    """Report missing, unreadable and repeated images, and every file that is not used.
 
     NAME is a dataset, a protocol, a protocol's TOML file or a list of trials.
     """
     from biobench.workflows.check_data import check_data
 
-    found = check_data(name, path, jobs=jobs)
+    found = check_data(name, path, jobs=jobs, sheet=sheet)
     views = some([f"{count:,} {view}" for view, count in found.views.items()], 12)
     if len(found.views) > 50 or "" in found.views:  # they are names of files, or there are none
         views = f"{sum(found.views.values()):,} images"
@@ -51,6 +54,11 @@ def check(context: click.Context, name: str, path: str | None, jobs: int | None)
         f"fingerprint  {found.fingerprint} ({published[found.as_published]})",
         f"training     {found.training_fingerprint}",
         f"trial list   {found.trials_sha256}",
+        *(
+            f"passed over  {len(files):,} {why}: {some(files)}"
+            for why, files in found.passed_over.items()
+            if not found.problems["detail"].str.contains(why, regex=False).any()
+        ),
         *(f"{kind:12} {detail}" for kind, detail in found.problems.itertuples(index=False)),
         f"problems     {len(found.problems) or 'none'}",
     ]

@@ -31,12 +31,12 @@ def export(
     source: str, form: Any, out: Path | None, data: tuple[str, ...], jobs: int | None
 ) -> None:
     """Write a result's scores, or a protocol's pairs with their images."""
-    from biobench.exchange import score_exports
+    from biobench.exchange.scores import exporting
     from biobench.protocols.data import parse_data
     from biobench.workflows.export_trials import export_trials
 
     if form in _OF_RESULTS:
-        files = score_exports.export(source, form, out or ".")
+        files = exporting.export(source, form, out or ".")
     else:
         folder = out or ("." if form == "bin" else form)
         files = [export_trials(source, folder, parse_data(data), jobs, format=form)]

@@ -92,6 +92,7 @@ def examined(stage: Stage, source_of: SourceOf) -> Stage:
     else:
         traits = _traits(stage)
     provenance = provenance_of(stage) if traits.pop("has_provenance") else Provenance()
+    traits["size"] = traits["size"] and tuple(traits["size"])
     if traits["alignment"]:
         size, points = traits["alignment"]
         traits["alignment"] = View(tuple(size), points=tuple(map(tuple, points)))
@@ -150,6 +151,7 @@ def _traits(stage: Stage) -> dict[str, Any]:
             alignment = [*map(int, view.size)], [[*map(float, point)] for point in view.points]
         return {
             "alignment": alignment,
+            "size": [*map(int, view.size)] if view and view.size else None,
             "is_fitted": hasattr(built, "fit"),
             "is_multiview": bool(getattr(built, "multiview", False)),
             "has_provenance": hasattr(built, "provenance"),

@@ -1,4 +1,4 @@
-"""An ordinary classifier, which takes rows of numbers, as a classifier of pairs."""
+"""Estimators in scikit-learn's style: cloning and fitting them, and using them on pairs."""
 
 import inspect
 from collections.abc import Sequence
@@ -26,6 +26,23 @@ def fit(component: Any, X: Any, y: Array, **offered: Array) -> None:
     is_variadic = any(each.kind is each.VAR_POSITIONAL for each in taken.values())
     given = [X, y] if len(taken) > 1 or is_variadic else [X]
     component.fit(*given, **{name: value for name, value in offered.items() if name in taken})
+
+
+def unfitted(estimator: Any) -> Any:
+    """A clone, which forgets what it was fitted on. A user's own keeps its other attributes."""
+    from sklearn.base import clone
+
+    cloned = clone(estimator)
+    olds, news = ({"": each} | each.get_params() for each in (estimator, cloned))
+    for name, old in olds.items():
+        is_users = _package(type(old).__module__) not in {"sklearn", *own_packages()}
+        if is_users and hasattr(old, "get_params") and not inspect.isclass(old):
+            new, parameters = vars(news[name]), old.get_params(deep=False)
+            for key, value in vars(old).items():
+                is_learned = key.endswith("_") or (key.startswith("_") and key not in new)
+                if key not in parameters and not is_learned:
+                    new[key] = value
+    return cloned
 
 
 class _OnDifferences:

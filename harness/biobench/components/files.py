@@ -16,7 +16,7 @@ from biobench.components.networks import HOW_TO_WRAP
 from biobench.components.objects import as_component, kind_of
 from biobench.components.registry import LateTarget, load_target
 from biobench.components.scopes import Scope
-from biobench.components.sources import file_of
+from biobench.components.sources import file_of, is_installed
 from biobench.components.torch_modes import is_torch_module
 from biobench.core.digests import file_sha256
 from biobench.core.errors import ComponentError, InputError, describe, some, warn
@@ -100,12 +100,16 @@ def _components(path: Path, sha256: str) -> list[Component]:
 def _executed(path: Path, sha256: str) -> ModuleType:
     source = path.read_bytes()
     if hashlib.sha256(source).hexdigest() != sha256:
-        raise InputError(f"{path} changed during the run")
-    sys.path.append(str(path.parent))  # for the modules beside it
-    # Under its own name, a process that it starts can import it. But that may be a library's.
-    is_free = path.stem.isidentifier() and path.stem not in sys.modules
-    found = importlib.util.find_spec(path.stem) if is_free else None
-    name = path.stem if found and found.origin == str(path) else f"biobench_file_{sha256[:12]}"
+        raise InputError(
+            f"{path} changed after it was loaded; name it in the run, or load it again"
+        )
+    is_free = "." not in path.stem and path.stem not in sys.modules
+    namesake = importlib.util.find_spec(path.stem) if is_free else None
+    is_free = is_free and not (namesake and is_installed(str(namesake.origin)))
+    # The modules beside it come first, as for a script, unless it would hide a library itself.
+    sys.path.insert(0 if is_free else len(sys.path), str(path.parent))
+    # Under its own name, a process that it starts can import it.
+    name = path.stem if is_free else f"biobench_file_{sha256[:12]}"
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None:
         raise InputError("it is not a .py file")
@@ -122,7 +126,7 @@ def _refuse_hidden_helpers(path: Path, module: ModuleType) -> None:
             name = name.partition(".")[0]
             imported = file_of(sys.modules.get(name))
             for beside in (path.with_name(f"{name}.py"), path.parent / name / "__init__.py"):
-                is_helper = imported and beside != path and beside.is_file()
+                is_helper = is_installed(imported) and beside != path and beside.is_file()
                 if is_helper and not beside.samefile(imported):
                     raise InputError(f"{beside} is hidden by {imported}; rename it")
 

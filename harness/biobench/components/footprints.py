@@ -1,19 +1,23 @@
-"""The files that a user's code is seen to read. What it computed holds while they stay the same."""
+"""What a user's code is seen to read. What it computed holds while all that stays the same."""
 
 import os
 import stat
 import sys
 import threading
-from collections.abc import Iterator
+import traceback
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
 
+import wrapt
+
 from biobench.components.sources import (
     STANDARD_LIBRARY,
     file_of,
+    is_installed,
     is_newer_than_this_process,
     library_of,
     this_process,
@@ -26,13 +30,19 @@ Footprint = dict[str, str]  # the signature of each file, or of each library's f
 ABSENT = "absent"
 _BY_DATE = "dated "  # begins a signature that does not cover the content
 _MOST_HASHED_BYTES = 2 << 30
-_NOT_FILES = ("/proc/", "/sys/", "/dev/")
+_NOT_FILES = ("/proc/", "/sys/")
+_VARIABLE = "$"  # before the name of one of the environment, which is kept like a path
+
+_LOOK_UPS = ("get", "getenv", "__contains__", "__call__")
 
 _watching: list["Reads"] = []
 _thread = threading.local()
 
 
 def signature(path: str) -> str:
+    if is_variable(path):
+        value = os.environ.copy().get(path[1:])
+        return ABSENT if value is None else digest(value)
     try:
         status = Path(path).stat()
     except (OSError, ValueError):
@@ -42,6 +52,10 @@ def signature(path: str) -> str:
     if library_of(path) or status.st_size > _MOST_HASHED_BYTES:
         return f"{_BY_DATE}{status.st_size} {status.st_mtime_ns}"
     return _content(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def is_variable(path: str) -> bool:
+    return path.startswith(_VARIABLE)
 
 
 def is_unchanged(path: str, recorded: str) -> bool:
@@ -54,7 +68,7 @@ def contents(footprint: Footprint) -> Footprint:
     return {
         path: recorded.partition("@")[0]
         for path, recorded in footprint.items()
-        if recorded != ABSENT and not recorded.startswith(_BY_DATE)
+        if recorded != ABSENT and not recorded.startswith(_BY_DATE) and not is_variable(path)
     }
 
 
@@ -62,6 +76,8 @@ def contents(footprint: Footprint) -> Footprint:
 def start_watching() -> None:
     """From now on, as Python cannot remove such a hook."""
     sys.addaudithook(_on_event)
+    # Reading the environment raises no event.
+    wrapt.wrap_function_wrapper(type(os.environ), "__getitem__", _on_variable)
 
 
 class Reads:
@@ -83,7 +99,8 @@ class Reads:
 
     def note(self, path: str) -> None:
         self.lately.add(path)
-        self._seen[path] = signature(path)
+        if not (is_variable(path) and path in self.written):  # then it reads its own value
+            self._seen[path] = signature(path)
 
     def note_library(self, path: str) -> None:
         if path not in self._seen:
@@ -101,15 +118,31 @@ class Reads:
 
     def footprint(self) -> Footprint:
         """Without the temporary files that are gone again."""
-        return {p: s for p, s in self._seen.items() if s == ABSENT or Path(p).exists()}
+        return {
+            p: s for p, s in self._seen.items() if s == ABSENT or is_variable(p) or Path(p).exists()
+        }
 
     def is_stale(self) -> bool:
         """Whether a file of the user's has changed since it was read."""
-        read = contents(self.footprint())
+        seen = self.footprint()
+        read = contents(seen) | {name: seen[name] for name in seen if is_variable(name)}
         return any(signature(path) != read[path] for path in read.keys() - self.written)
 
 
+def _on_variable(read: Callable[..., Any], _: Any, arguments: tuple[Any, ...], named: Any) -> Any:
+    """Only what the user's own code asks for by name. Each worker has its own count of threads."""
+    if _watching and not getattr(_thread, "is_noting", False) and isinstance(arguments[0], str):
+        callers = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe(1)))
+        code = next(c for c in callers if c.co_name not in _LOOK_UPS)
+        is_others = is_installed(code.co_filename) or code.co_filename.startswith("<frozen")
+        if not (is_others or "_THREADS" in arguments[0]):
+            _watching[-1].note(_VARIABLE + arguments[0])
+    return read(*arguments, **named)
+
+
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "os.putenv" and _watching:
+        _watching[-1].written.add(_VARIABLE + os.fsdecode(arguments[0]))
     if event != "open" or not _watching or getattr(_thread, "is_noting", False):
         return
     file, _, flags = arguments

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from biobench.components.estimators import unfitted
 from biobench.components.networks import HOW_TO_WRAP, TorchModel
 from biobench.components.registry import LateTarget
 from biobench.components.scopes import Scope
@@ -109,9 +110,7 @@ class Prototype:
         self._is_estimator = hasattr(instance, "get_params") and hasattr(instance, "fit")
         self._is_copied = self._is_estimator or bool(self_contained_digest(instance))
         if self._is_estimator:
-            from sklearn.base import clone
-
-            instance = clone(instance)  # which forgets what it was fitted on
+            instance = unfitted(instance)
         self._instance = instance
         self.steps = getattr(instance, "steps", None)
         if not isinstance(self.steps, Steps):  # a pipeline has steps of another kind

@@ -1,9 +1,11 @@
 """A user's code runs in a scope, which watches what it reads and may give it modules of its own."""
 
 import importlib
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from biobench.components.footprints import Footprint, Reads
@@ -13,7 +15,7 @@ _open: list["Scope"] = []  # the last one's modules are in place
 
 
 class Scope:
-    """A private one imports the user's modules anew, and keeps them and its `sys.path` to itself.
+    """A private one imports the user's modules anew, and has its own `sys.path` and folder.
 
     So it gets what is on disk now, whatever the session or another file has imported.
     """
@@ -22,7 +24,7 @@ class Scope:
         self.is_private = is_private
         self.reads = Reads()
         self.modules: dict[str, Any] = {}
-        self._path = sys.path[:]
+        self._path, self._folder = sys.path[:], Path.cwd()
 
     @contextmanager
     def entered(self) -> Iterator[None]:
@@ -49,7 +51,8 @@ class Scope:
             yield
             return
         _open.append(self)
-        outer_modules, outer_path = _take_modules(), sys.path[:]
+        outer_modules, outer_path, outer_folder = _take_modules(), sys.path[:], Path.cwd()
+        os.chdir(self._folder)
         sys.modules.update(self.modules)
         sys.path[:] = self._path
         if not self.modules:
@@ -61,6 +64,8 @@ class Scope:
             self.modules, self._path = _take_modules(), sys.path[:]
             sys.modules.update(outer_modules)
             sys.path[:] = outer_path
+            self._folder = Path.cwd()
+            os.chdir(outer_folder)
 
 
 def _take_modules() -> dict[str, Any]:

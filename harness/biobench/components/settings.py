@@ -25,7 +25,7 @@ def as_sweeps(settings: Mapping[str, Any]) -> dict[str, list[Any]]:
         if isinstance(value, Mapping):
             sweeps |= as_sweeps({f"{name}.{key}": inner for key, inner in value.items()})
         else:
-            plain = value.tolist() if hasattr(value, "tolist") else value
+            plain = value.tolist() if hasattr(type(value), "tolist") else value
             sweeps[name] = list(plain) if isinstance(plain, list | tuple | range) else [plain]
             if not sweeps[name]:
                 raise InputError(f"setting '{name}' has no value")

@@ -73,6 +73,10 @@ def library_of(path: str) -> str | None:
     return None
 
 
+def is_installed(path: str) -> bool:
+    return path.startswith(_LIBRARIES + STANDARD_LIBRARY)
+
+
 def file_of(module: Any) -> str:
     """Empty if it has none. This never makes a lazy module load."""
     if not issubclass(type(module), ModuleType):
@@ -87,7 +91,7 @@ def users_modules() -> dict[str, str]:
     for name in sys.modules.keys() - _not_the_users:
         file = file_of(sys.modules.get(name))
         is_ours = name.partition(".")[0] in {*own_packages(), "__main__", "__mp_main__"}
-        if is_ours or file.startswith(_LIBRARIES + STANDARD_LIBRARY):
+        if is_ours or is_installed(file):
             _not_the_users.add(name)
         elif file:
             found[name] = file

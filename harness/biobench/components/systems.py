@@ -24,6 +24,7 @@ class Stage:
     provenance: Provenance = field(default_factory=Provenance)
     key: str = ""  # covers its source, arguments and provenance, but not `steps`
     alignment: View | None = None  # the size and points of its view, if that has points
+    size: tuple[int, int] | None = None  # of its view
     is_fitted: bool = False
     is_multiview: bool = False
     is_table: bool = False  # of embeddings that were computed elsewhere

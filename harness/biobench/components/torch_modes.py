@@ -9,7 +9,7 @@ from typing import Any
 
 import wrapt
 
-_blocks: list[ExitStack] = []  # of `evaluating_all`, while they last
+_blocks: list[tuple[ExitStack, ExitStack]] = []  # what the running `evaluating_all` will undo
 
 
 def is_torch_module(thing: Any) -> bool:
@@ -38,17 +38,19 @@ def evaluating(module: Any) -> Iterator[None]:
 
 @contextmanager
 def evaluating_all(component: Any) -> Iterator[None]:
-    """Every module that is called in this block, wherever it is kept."""
+    """Every module that is used in this block, wherever it is kept."""
     _await_torch()
-    with ExitStack() as block:
-        _blocks.append(block)
-        block.callback(_blocks.pop)
+    if _blocks or getattr(component, "evaluates_itself", False):
+        yield
+        return
+    with ExitStack() as modes, ExitStack() as hooks:  # the hooks go first
+        _blocks.append((modes, hooks))
+        hooks.callback(_blocks.clear)
         if torch := sys.modules.get("torch"):
-            # No hook sees a call like net.forward(x) or net.embed(x).
+            # A scripted one shows nothing of a call like net.forward(x).
             for module in _modules_held_by(component):
-                block.enter_context(evaluating(module))
-            if not getattr(component, "evaluates_itself", False):
-                _intercept_calls(torch)
+                modes.enter_context(evaluating(module))
+            _intercept(torch)
         yield
 
 
@@ -56,16 +58,38 @@ def evaluating_all(component: Any) -> Iterator[None]:
 def _await_torch() -> None:
     """For a method that imports it on its first call."""
     if "torch" not in sys.modules:
-        wrapt.register_post_import_hook(_intercept_calls, "torch")
+        wrapt.register_post_import_hook(_intercept, "torch")
 
 
-def _intercept_calls(torch: Any) -> None:
-    def before_call(module: Any, _: Any) -> None:
-        if getattr(module, "training", False):
-            block.enter_context(evaluating(module))
+def _intercept(torch: Any) -> None:
+    """A module goes into `eval()` when it is called, or when it asks for its own mode."""
+    if not _blocks:
+        return
+    ((modes, hooks),) = _blocks
 
-    for block in _blocks[-1:]:
-        block.enter_context(torch.nn.modules.module.register_module_forward_pre_hook(before_call))
+    def switch(module: Any, *_: Any) -> None:
+        if not switching:
+            switching.append(module)
+            try:
+                if getattr(module, "training", False):
+                    modes.enter_context(evaluating(module))
+            finally:
+                switching.clear()
+
+    def mode(module: Any) -> bool:
+        if "training" not in vars(module):  # a scripted one keeps it elsewhere
+            raise AttributeError("training")
+        if vars(module)["training"]:
+            switch(module)
+        return vars(module)["training"]
+
+    def set_mode(module: Any, is_training: bool) -> None:
+        vars(module)["training"] = is_training
+
+    switching: list[Any] = []
+    hooks.enter_context(torch.nn.modules.module.register_module_forward_pre_hook(switch))
+    torch.nn.Module.training = property(mode, set_mode)
+    hooks.callback(delattr, torch.nn.Module, "training")
 
 
 def _modules_held_by(component: Any) -> list[Any]:

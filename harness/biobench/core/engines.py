@@ -1,6 +1,7 @@
 """What an engine gets, and what it returns."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -8,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from biobench.core.contracts import Array
 from biobench.core.datasets import Block, Dataset, SampleSet
+from biobench.core.errors import unknown
 from biobench.core.names import name_order
 
 
@@ -26,6 +28,22 @@ class Subjects(Section):
     def __contains__(self, subject: str) -> bool:
         at = name_order(subject)[0]
         return name_order(self.first or subject)[0] <= at <= name_order(self.last or subject)[0]
+
+    def fault(self, key: str, subjects: Collection[str]) -> str | None:
+        """Why it cannot mean these subjects. An end may be missing, if it fits among them."""
+        orders = {name_order(subject)[0] for subject in subjects}
+        for end, name in (("first", self.first), ("last", self.last)):
+            if name is None or (at := name_order(name)[0]) in orders:
+                continue
+            if not (_form(at) in map(_form, orders) and min(orders) < at < max(orders)):
+                return f"{key}.{end}: {unknown('subject', name, subjects)}"
+        if not any(subject in self for subject in subjects):
+            return f"{key}: '{self.first}' comes after '{self.last}'"
+        return None
+
+
+def _form(name: str) -> str:
+    return re.sub(r"\d+", "0", name)
 
 
 @dataclass(frozen=True)
@@ -53,6 +71,7 @@ class Design:
     conditions: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the probes' views
     gaps: Sequence[str] = ()  # what this copy of the data lacks
     untrainable: str = "has no training subjects"  # if nobody trains, why: "The protocol …"
+    unmatched: Sequence[str] = ()  # keys that select nothing: an error, unless the data is partial
 
 
 class Engine(Protocol):

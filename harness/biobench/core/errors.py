@@ -58,6 +58,8 @@ def describe(error: BaseException) -> str:
     message = " ".join(str(error).split())
     if isinstance(error, InputError):
         return message
+    if isinstance(error, ModuleNotFoundError) and error.name == "torch":
+        return "this needs PyTorch: pip install torch, or biobench with its extra [torch]"
     if isinstance(error, MemoryError):
         return "not enough memory" + f" ({message})" * bool(message)
     places = [

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 
 def name_order(name: str) -> tuple[str, str]:
@@ -16,3 +17,14 @@ def folded(text: str) -> str:
 def slug(text: str) -> str:
     """A name that is safe for a file on any system."""
     return re.sub(r"[^a-z0-9+=.-]+", "_", text.lower()).strip("._")[:80] or "unnamed"
+
+
+@lru_cache(maxsize=1024)
+def column_name(text: str) -> str:
+    """A heading in the one form in which `Skin Tone` and `skin-tone` are the same."""
+    return re.sub(r"[\W_]+", "_", text.casefold()).strip("_")
+
+
+def is_blank(cell: str) -> bool:
+    """Whether it says that there is no value."""
+    return cell.casefold() in ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "unknown", "-", "?")

@@ -29,7 +29,13 @@ class Parameter:
             return None
         if isinstance(value, str) and self.annotation is Any:
             with suppress(ValueError, RecursionError):
-                value = None if value == "None" else json.loads(value.lower())
+                is_word = value.lower() in ("true", "false")
+                value = None if value == "None" else json.loads(value.lower() if is_word else value)
+        if isinstance(self.default, tuple | list) and isinstance(value, int | float):
+            raise InputError(
+                f"{name} takes several numbers, but a list of them is a sweep; write [(1, 2)] in "
+                "Python, and [[1, 2]] in a suite"
+            )
         try:
             converted = adapter.validate_python(value)
         except ValidationError as error:

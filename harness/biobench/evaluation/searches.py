@@ -69,8 +69,17 @@ def mean_of_curves(curves: list[Array]) -> Array:
 
 
 def is_identification(trials: pd.DataFrame) -> bool:
-    """For scores without a protocol: whether every probe meets a gallery of the same size."""
-    if "probe" not in trials or "fold" in trials:
+    """For scores without a protocol: whether several probes each meet one and the same gallery."""
+    side = next((name for name in ("reference", "reference_subject") if name in trials), None)
+    if not side or "probe" not in trials or "fold" in trials:
         return False
-    sizes = np.bincount(trials["probe"].factorize()[0])
-    return bool(sizes.min() == sizes.max() > 1)
+    (probe, probes), (reference, references) = (trials[n].factorize() for n in ("probe", side))
+    shape = len(probes), len(references)
+    if min(shape) < 2 or shape[0] * shape[1] > len(trials):
+        return False
+    meetings = np.bincount(probe * shape[1] + reference, minlength=shape[0] * shape[1]).reshape(
+        shape
+    )
+    if "probe_subject" in trials and trials.groupby(probe)["probe_subject"].nunique().max() > 1:
+        return False
+    return bool((meetings == meetings[0]).all())

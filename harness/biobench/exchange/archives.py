@@ -1,5 +1,6 @@
 """A dataset's files: downloaded with a progress bar, and unpacked."""
 
+import errno
 import shutil
 import tarfile
 import zipfile
@@ -13,6 +14,7 @@ from rich.console import Console
 
 from biobench.core.datasets import RemoteFile
 from biobench.core.errors import MachineError, describe
+from biobench.exchange.downloads import no_content
 
 MAX_UNPACKED_BYTES = 50 * 10**9
 MAX_MEMBERS = 5_000_000
@@ -26,14 +28,16 @@ def downloaded(file: RemoteFile, mirror: str | None, folder: Path, console: Cons
     with bars.Progress(*columns, console=console) as shown:
         downloader = pooch.HTTPDownloader(_Bar(shown, file.name), chunk_size=1 << 16)
         try:
-            return Path(pooch.retrieve(url, file.sha256, file.name, folder, downloader=downloader))
+            path = Path(pooch.retrieve(url, file.sha256, file.name, folder, downloader=downloader))
+            if not (cause := None if file.sha256 else no_content(path)):
+                return path
+            path.unlink()
         except OSError as error:
             cause = getattr(error, "strerror", None) or describe(error)[:200]
+            cause = f"{cause} in {folder}" if error.errno == errno.ENOSPC else cause
         except ValueError:
             cause = "its checksum is wrong"
-    raise MachineError(
-        f"could not download {url} to {folder}: {cause}. The same command tries again"
-    )
+    raise MachineError(f"could not download {url}: {cause}. The same command tries again")
 
 
 class _Bar:

@@ -10,12 +10,14 @@ import pandas as pd
 from biobench.core.errors import InputError
 from biobench.exchange.tables import Header
 
-_NO_SCORE = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
+NO_SCORE = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
+_GENUINE = "true yes y genuine same target tgt match mated positive client"
+_IMPOSTOR = (
+    "false no n different impostor imposter imp nontarget nonmatch mismatch nonmated negative"
+)
 _LABELS: dict[str | float, bool] = {
-    **dict.fromkeys((1, "true", "yes", "y", "genuine", "same", "target"), True),
-    **dict.fromkeys(
-        (0, -1, "false", "no", "n", "different", "impostor", "imposter", "nontarget"), False
-    ),
+    **dict.fromkeys([1, *_GENUINE.split()], True),
+    **dict.fromkeys([0, -1, *_IMPOSTOR.split()], False),
 }
 
 
@@ -68,7 +70,7 @@ def numbers(column: pd.Series, path: Path) -> pd.Series:
         refuse(~thousands, commas, path, "has a decimal comma, but others have a point")
     elif thousands.all():
         refuse(thousands, commas, path, "has a comma that may mark thousands or decimals")
-    blank = column.isin(_NO_SCORE)
+    blank = column.isin(NO_SCORE)
     values = pd.to_numeric(column.str.replace(",", "" if has_points else "."), errors="coerce")
     refuse(values.isna() & ~blank, column, path, "is not a number")
     return values.astype(float)
@@ -107,7 +109,7 @@ def is_genuine(label: str) -> bool | None:
     try:
         return _LABELS.get(float(label.replace(",", ".")))
     except ValueError:
-        return _LABELS.get(label.lower())
+        return _LABELS.get(re.sub("[-_ ]", "", label.lower()))
 
 
 def _subjects_agree(first: pd.Series, second: pd.Series, path: Path) -> pd.Series:

@@ -10,7 +10,8 @@ from itertools import islice
 from pathlib import Path
 
 from biobench.core.errors import InputError
-from biobench.core.text import read_text
+from biobench.core.names import column_name
+from biobench.exchange.spreadsheets import table_text
 
 _HEADER_WITHIN = 50  # rows
 
@@ -65,7 +66,7 @@ def find_header(
 
 def read_table(path: Path, required: Columns) -> Iterator[Row]:
     """The rows below the header. `required` gives the other names that each column may have."""
-    text = read_text(path)
+    text = table_text(path, lambda sheet: bool(find_header(sheet, required, path)))
     header = find_header(text, required, path)
     if header is None:
         raise InputError(f"{path} has no header row with the columns {', '.join(required)}")
@@ -94,7 +95,7 @@ def _rows(text: str, separator: str, path: Path) -> Iterator[tuple[int, list[str
 
 def _header(cells: list[str], required: Columns, path: Path) -> list[str]:
     """The names of the columns, or nothing if this row is no header."""
-    names = [re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") for cell in cells]
+    names = [column_name(cell) for cell in cells]
     found = {
         column: next((name for name in (column, *others) if name in names), None)
         for column, others in required.items()

@@ -11,11 +11,11 @@ from biobench.core.contracts import Array
 from biobench.core.datasets import Block, Sample, SampleSet, TrialList
 from biobench.core.errors import InputError
 from biobench.core.names import folded, name_order
-from biobench.core.text import read_text
 from biobench.core.vectors import groups_of
 from biobench.exchange.bins import read_bin
 from biobench.exchange.columns import below_header, genuine_in, refuse, without_comments
 from biobench.exchange.list_layouts import without_header
+from biobench.exchange.spreadsheets import table_text
 from biobench.exchange.tables import find_header
 
 MAX_FOLDS = 1000
@@ -43,14 +43,7 @@ def read_trial_list(path: Path, folds: int | None = None) -> TrialList:
     """
     if path.suffix.lower() == ".bin":
         return _from_bin(path, folds)
-    whole = read_text(path)
-    text = without_comments(whole)
-    table, remarks = _with_header(text, path), list[str]()
-    if table is None:
-        table, remarks = without_header(text, path)
-    if table.empty:
-        raise InputError(f"{path} holds no trials")
-
+    table, remarks = listed_trials(path)
     samples, pairs = _samples(table, path)
     genuine = table["genuine"].to_numpy(bool)
     _refuse_contradictions(table, pairs, path)
@@ -62,11 +55,24 @@ def read_trial_list(path: Path, folds: int | None = None) -> TrialList:
     counts = {
         "repeated trials count once": np.sum(~is_new),
         "trials compare a sample with itself": np.sum(pairs[:, 0] == pairs[:, 1]),
-        "lines that start with # are taken for comments": len(re.findall(r"(?m)^#[^\s#]", whole)),
     }
     remarks += [f"{count:,} {what}" for what, count in counts.items() if count]
     numbers = None if numbers is None else numbers[is_new]
     return _listed(samples, pairs[is_new], genuine[is_new], numbers, remarks)
+
+
+def listed_trials(path: Path) -> tuple[pd.DataFrame, list[str]]:
+    """A row for each line, with `reference`, `probe` and `genuine`; and how it was read."""
+    whole = table_text(path)
+    text = without_comments(whole)
+    table, remarks = _with_header(text, path), list[str]()
+    if table is None:
+        table, remarks = without_header(text, path)
+    if table.empty:
+        raise InputError(f"{path} holds no trials")
+    if comments := len(re.findall(r"(?m)^#[^\s#]", whole)):
+        remarks.append(f"{comments:,} lines that start with # are taken for comments")
+    return table, remarks
 
 
 def _from_bin(path: Path, folds: int | None) -> TrialList:

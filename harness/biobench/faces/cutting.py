@@ -14,8 +14,15 @@ from biobench.core.digests import digest
 from biobench.core.errors import FaceError, MachineError
 from biobench.faces.geometry import aligned, corners, moved, resized
 from biobench.faces.images import read_image
-from biobench.faces.locating import detected, detected_in, given_landmarks, typical_in
+from biobench.faces.locating import (
+    check_landmarks,
+    detected,
+    detected_in,
+    given_landmarks,
+    typical_in,
+)
 from biobench.faces.masks import masked
+from biobench.faces.near_copies import thumbnail
 from biobench.faces.preparation import Preparation
 
 _LEAST_OPENCV = 5  # another distribution of it may hide the one that biobench requires
@@ -24,12 +31,17 @@ _TAKEN_AS_ALIGNED = (
     'not, set faces.crop = "landmarks"'
 )
 _GUESSED = "show the detector no face, and are aligned by where landmarks typically lie"
+_SEVERAL = {
+    "central": "show several faces, of which the large one nearest the centre is taken",
+    "largest": "show several faces, of which the largest is taken",
+}
 
 
 @dataclass(frozen=True)
 class Cut:
     face: Face
     pixels: str  # the digest of the unmasked crop, by which copies are found
+    thumbnail: Array  # by which near copies are found
     remark: str  # what had to be assumed, to follow "These images"
 
 
@@ -74,7 +86,7 @@ class Cutter:
         return None if is_the_crop else alignment
 
     def cut(self, sample: Sample, alignment: View | None = None, is_masked: bool = False) -> Cut:
-        """The protocol's crop or, with `alignment`, that view of the whole photo."""
+        """The protocol's crop, at the size of `alignment`; or, if that has points, that view."""
         cropper: Cropper = self.cropper.build()
         photo = read_image(sample.path if sample.encoded is None else io.BytesIO(sample.encoded))
         landmarks, remark = given_landmarks(sample), ""
@@ -86,12 +98,16 @@ class Cutter:
         crop = cropper.crop(Face(photo, landmarks))
         face = self._limited(crop.face)
         pixels = hashlib.sha256(face.image.tobytes()).hexdigest()
+        # A detector's crop moves when a photo is saved again, but one photo may show two subjects.
+        small = thumbnail(face.image if sample.landmarks or sample.box else photo)
         masks = self.preparation.masks if is_masked else []
 
-        if alignment is None:
+        if alignment is None or alignment.points is None:
             if masks:
                 face = Face(masked(face.image, Crop(face, np.eye(2, 3)), masks), face.landmarks)
-            return Cut(face, pixels, remark)
+            if alignment and alignment.size:
+                face = resized(face, alignment.size)
+            return Cut(face, pixels, small, remark)
 
         if not cropper.needs_landmarks:
             back = cv2.invertAffineTransform(crop.affine)
@@ -101,7 +117,7 @@ class Cutter:
             except FaceError:
                 landmarks, remark = moved(crop.face.landmarks, back), _GUESSED
         photo = masked(photo, crop, masks) if masks else photo
-        return Cut(aligned(Face(photo, landmarks), alignment).face, pixels, remark)
+        return Cut(aligned(Face(photo, landmarks), alignment).face, pixels, small, remark)
 
     def _completed(
         self, photo: Array, known: Array, box: tuple[float, ...] | None, view: View | None
@@ -109,6 +125,7 @@ class Cutter:
         """The landmarks with the unknown ones filled in, and a remark if they were not detected."""
         lacking, remark = np.isnan(known), ""
         if not lacking.any():
+            check_landmarks(known)
             return known, remark
         if box:
             try:
@@ -118,8 +135,10 @@ class Cutter:
         elif view and lacking.all() and photo.shape[1::-1] == view.size:
             found, remark = np.array(view.points), _TAKEN_AS_ALIGNED
         else:
-            found = detected(self.detector.build(), photo, self.subject)
-        return np.where(lacking, found, known), remark
+            found, count = detected(self.detector.build(), photo, self.subject)
+            remark = _SEVERAL[self.subject] if count > 1 else ""
+        check_landmarks(landmarks := np.where(lacking, found, known))
+        return landmarks, remark
 
     def _limited(self, face: Face) -> Face:
         most, (height, width) = self.preparation.max_height, face.image.shape[:2]

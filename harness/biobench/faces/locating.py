@@ -21,16 +21,40 @@ def given_landmarks(sample: Sample) -> Array:
     return known
 
 
-def detected(detector: Detector, photo: Array, subject: str) -> Array:
-    """The landmarks of the "largest" or the most "central" face."""
+def detected(detector: Detector, photo: Array, subject: str) -> tuple[Array, int]:
+    """The subject's landmarks, and how many faces there are.
+
+    The subject is the "largest", or the most "central" of those at least half as large as that.
+    """
     faces = detector.detect(photo)
     if not faces:
         raise FaceError("no face found")
     boxes = np.array([face.box for face in faces])
-    if subject == "largest":
-        return faces[int(np.argmax(np.prod(boxes[:, 2:] - boxes[:, :2], axis=1)))].landmarks
-    offsets = (boxes[:, :2] + boxes[:, 2:] - photo.shape[1::-1]) / 2
-    return faces[int(np.argmin(np.hypot(*offsets.T)))].landmarks
+    sides = np.sqrt(np.prod(boxes[:, 2:] - boxes[:, :2], axis=1))
+    is_large = sides >= sides.max() / 2
+    offsets = np.hypot(*((boxes[:, :2] + boxes[:, 2:] - photo.shape[1::-1]) / 2).T)
+    chosen = (
+        np.argmax(sides) if subject == "largest" else np.argmin(np.where(is_large, offsets, np.inf))
+    )
+    return faces[int(chosen)].landmarks, len(faces)
+
+
+def check_landmarks(landmarks: Array) -> None:
+    """The bounds are wide enough for a profile, and hold at any turn of the photo."""
+    points = landmarks @ (1, 1j)
+    eyes, mouth = points[:2].mean(), points[3:].mean()
+    if abs(mouth - eyes) < 2:
+        raise FaceError("its landmarks cannot be a face's: the mouth is where the eyes are")
+    # The midpoint of the eyes moves to 0, and that of the mouth to i.
+    left_eye, right_eye, nose, left_mouth, right_mouth = 1j * (points - eyes) / (mouth - eyes)
+    faults = {
+        "the eyes or the mouth are too wide": max(abs(left_eye), abs(left_mouth - 1j)) > 1.5,
+        "the nose is not between the eyes and the mouth": abs(nose - 0.55j) > 1.3,
+        "they do not form an upright face": (right_eye - left_eye).real < -0.5
+        or (right_mouth - left_mouth).real < -0.5,
+    }
+    for fault in (fault for fault, is_so in faults.items() if is_so):
+        raise FaceError(f"its landmarks cannot be a face's: {fault}")
 
 
 def detected_in(detector: Detector, photo: Array, box: Sequence[float]) -> Array:

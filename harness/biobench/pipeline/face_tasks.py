@@ -12,6 +12,7 @@ from biobench.core.datasets import Sample
 from biobench.core.errors import ComponentError, FaceError, InputError
 from biobench.core.storage import CacheEntry
 from biobench.faces.cutting import Cut, Cutter
+from biobench.faces.near_copies import SIDE, perceptual_hash
 from biobench.faces.views import derive
 from biobench.pipeline.cost import Stopwatch
 from biobench.pipeline.features import CHUNK_ROWS, Rows, stored
@@ -20,7 +21,12 @@ from biobench.pipeline.tasks import Arrays
 from biobench.protocols.layout import content_of
 from biobench.protocols.training import Training
 
-_NO_FACE = Cut(Face(np.empty((0, 0, 3), np.uint8), np.full((5, 2), np.nan)), "", "")
+_NO_FACE = Cut(
+    Face(np.empty((0, 0, 3), np.uint8), np.full((5, 2), np.nan)),
+    "",
+    np.zeros((SIDE, SIDE), np.uint8),
+    "",
+)
 _CONFIRMED: set[str] = set()  # keys of the stages whose weights this process has checked
 
 
@@ -47,6 +53,8 @@ def prepare(
         "landmarks": [cut.face.landmarks for cut in cuts],
         "failures": failures,
         "digests": [cut.pixels for cut in cuts],
+        "thumbnails": [cut.thumbnail for cut in cuts],
+        "hashes": [perceptual_hash(cut.thumbnail) for cut in cuts],
         "remarks": np.array([cut.remark for cut in cuts], "S"),
     }.items()
 

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-from biobench.components.footprints import Footprint, contents, start_watching
+from biobench.components.footprints import Footprint, contents, is_variable, start_watching
 from biobench.components.registry import Registered
 from biobench.components.systems import Stage
 
@@ -44,7 +44,8 @@ class Guests:
         """What a fit wrote and read again stays in it, as that may pass between splits."""
         found: Footprint = {}
         for scope in (entry.scope() for entry in self.entries):
-            own = set() if self.are_fitted else scope.reads.written
+            written = () if self.are_fitted else scope.reads.written
+            own = {path for path in written if not is_variable(path)}
             found |= {path: each for path, each in scope.footprint().items() if path not in own}
         return found
 

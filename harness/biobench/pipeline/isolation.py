@@ -1,7 +1,9 @@
 """Runs a function in a process that ends with it, so that all it changes is forgotten."""
 
+import gc
 import multiprocessing
 import os
+import re
 import signal
 import sys
 import threading
@@ -9,9 +11,11 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import cloudpickle
+import numpy as np
 import psutil
 from loky.backend import get_context
 from threadpoolctl import threadpool_limits
@@ -22,6 +26,7 @@ from biobench.core.storage import DamagedEntry
 
 T = TypeVar("T")
 DIED = "its process died, by a crash or for lack of memory"
+_POOLS = re.compile(r"ThreadPoolExecutor-|_handle_workers|concurrent\.futures\.process")
 ONE_THREAD = dict.fromkeys(
     (
         "OMP_NUM_THREADS",
@@ -75,11 +80,18 @@ class Isolated(Generic[T]):
 
 
 def can_fork() -> bool:
-    """The threads of macOS's own libraries, of CUDA, JAX and TensorFlow do not survive a fork."""
+    """No thread survives a fork: not those of macOS's libraries, CUDA, JAX or a user's pool."""
     torch = sys.modules.get("torch")
     has_cuda = torch is not None and torch.version.cuda and torch.cuda.device_count()
     has_threads = {"jax", "tensorflow", "cupy"} & sys.modules.keys()
-    return sys.platform == "linux" and not (has_cuda or has_threads)
+    has_pools = any(_POOLS.search(f"{type(t)} {t.name}") for t in threading.enumerate())
+    return sys.platform == "linux" and not (has_cuda or has_threads or has_pools or _has_numbas())
+
+
+def _has_numbas() -> bool:
+    with suppress(KeyError, ValueError):  # it is not loaded, or has started none
+        return sys.modules["numba"].threading_layer() == "omp"
+    return False
 
 
 def settle_in() -> None:
@@ -107,20 +119,26 @@ def _kill_with_descendants(pid: int) -> None:
 
 def _serve(call: Callable[[], Any], writer: Any, parent: int) -> None:
     settle_in()
+    had_one_thread = os.environ.get("OMP_NUM_THREADS") == "1"
     os.environ |= {k: v for k, v in ONE_THREAD.items() if k != "NUMBA_NUM_THREADS"}
     with suppress(OSError):
         sys.stdin = os.fdopen(0, closefd=False)  # for a debugger
     # The progress bar's thread may have held its lock at the fork.
     sys.stdout = sys.stderr = getattr(sys.stderr, "rich_proxied_file", sys.stderr)
     # OpenMP's pool belongs to the thread that used it, and would wait for threads that are gone.
-    threading.Thread(target=_answer, args=(call, writer), daemon=True).start()
-    leave_with(parent)
+    # Otherwise the call gets the main thread, which alone may handle signals.
+    duties = [partial(leave_with, parent), partial(_answer, call, writer)]
+    other, main = duties if had_one_thread else duties[::-1]
+    threading.Thread(target=other, daemon=True).start()
+    main()
+    leave_with(parent)  # until the parent ends it, with all that it started
 
 
 def _answer(call: Callable[[], Any], writer: Any) -> None:
     try:
         with ExitStack() as stack:
             _use_one_thread(stack)
+            _unshare_memory()
             answer: tuple[Any, Any] = call(), None
     except (DamagedEntry, MachineError, ComponentError) as error:
         answer = None, error
@@ -139,6 +157,19 @@ def _use_one_thread(stack: ExitStack) -> None:
         cv2.setNumThreads(0)
     if joblib := sys.modules.get("joblib"):  # its pool of processes is the parent's
         stack.enter_context(joblib.parallel_config(backend="threading"))
+
+
+def _unshare_memory() -> None:
+    """Through memory that is shared on purpose, a fork would change its parent after all."""
+    maps = Path("/proc/self/maps")
+    lines = maps.read_text(errors="replace").splitlines() if maps.exists() else []
+    if any(" rw-s " in line and "/sem." not in line for line in lines):
+        tensor = getattr(sys.modules.get("torch"), "Tensor", ())
+        for thing in gc.get_objects():
+            if issubclass(type(thing), np.memmap):
+                thing.flags.writeable = False
+            elif issubclass(type(thing), tensor) and not thing.is_sparse and thing.is_shared():
+                thing.data = thing.data.clone()
 
 
 def _by_value(function: Callable[[], Any]) -> bytes:

@@ -4,24 +4,22 @@ Every run asks anew. The answer becomes a part of the address of all that the me
 whatever changes it misses the cache, be it a file, a library or the environment.
 """
 
-import time
+import platform
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from biobench.components.footprints import contents
 from biobench.components.random_states import stir_random_state
 from biobench.core.contracts import Array
 from biobench.core.digests import digest
-from biobench.core.errors import ComponentError, MachineError
+from biobench.core.errors import ComponentError
 from biobench.core.storage import CacheEntry, DamagedEntry
 from biobench.pipeline.guests import Guests
 from biobench.pipeline.isolation import isolated
+from biobench.pipeline.kept_models import refuse_a_kept_model, with_writes
 from biobench.pipeline.tasks import Arrays, Task
 from biobench.protocols.training import Training
 
@@ -70,26 +68,27 @@ def probe(inputs: Sequence[CacheEntry], question: Question, guests: Guests) -> A
             raise ComponentError(_RANDOM_START.format("built"))
         answers = {digest(first), digest(second), digest(anew)}
     else:
-        began = time.time_ns()
-        first = isolated(partial(_fitted_answer, inputs, question))
+        fitted = partial(_fitted_answer, inputs, question)
+        first, first_writes = isolated(partial(with_writes, fitted))
         stir_random_state()
-        second, is_steady = _fitted_answer(inputs, question), False
+        (second, second_writes), is_steady = with_writes(fitted), False
         answers = {digest(first), digest(second)}
-        _refuse_a_kept_model(guests, began, second, partial(_fitted_answer, inputs, question, True))
+        refuse_a_kept_model(guests, first_writes, second_writes, second, partial(fitted, True))
     if question.is_of_scores and first and _are_distances(first[0], question.training is not None):
         raise ComponentError(DISTANCES.format("a face scores lowest against itself"))
-    return {
-        "answer": digest(first) if first else "",
-        "is_deterministic": len(answers) == 1,
-        "output": first[0] if is_steady and first else np.empty(0),  # for `confirm`
-    }.items()
+    yield "answer", digest(first) if first else ""
+    yield "is_deterministic", len(answers) == 1
+    yield "machine", digest(platform.node())
+    yield from ((f"output/{at}", array) for at, array in enumerate(first if is_steady else ()))
 
 
 def confirm(entry: CacheEntry, inputs: Sequence[CacheEntry], question: Question, _: Guests) -> None:
     """Each process loads a method for itself, and has to give the first one's answer."""
-    expected = entry["output"]
-    if expected.size and not _close([expected], question.posed(inputs)()):
-        raise ComponentError(_RANDOM_START.format("loaded"))
+    if expected := list(entry.read_groups(["output"])["output"].values()):
+        # Another CPU may find a keypoint more or less, so there the templates are not compared.
+        count = None if entry["machine"] == digest(platform.node()) else 1
+        if not _close(expected[:count], question.posed(inputs)()[:count]):
+            raise ComponentError(_RANDOM_START.format("loaded"))
 
 
 def _fitted_answer(
@@ -108,31 +107,16 @@ def _fitted_answer(
     raise AssertionError("unreachable")
 
 
-def _refuse_a_kept_model(
-    guests: Guests, began: int, answer: list[Array], on_other_rows: Ask
-) -> None:
-    """A fit that saves its model, and loads that if it is there, gives all splits the first."""
-    read = contents(guests.footprint())
-    marks = {path: CacheEntry.of(digest("kept by a fit", path, read[path])) for path in read}
-    new = [path for path in read if Path(path).stat().st_mtime_ns >= began]
-    kept = [path for path in read if marks[path].path.exists()]
-    if new and digest(on_other_rows()) == digest(answer):
-        kept += new
-    for path in kept:
-        with suppress(MachineError):
-            marks[path].write([])  # or the next run would take it for pretrained weights
-    if kept:
-        raise ComponentError(
-            f"its fit loads {kept[0]}, which an earlier fit saved, so that one split would get "
-            "another's model; delete that file, and keep what is learned in the object"
-        )
-
-
 def _close(first: list[Array], second: list[Array], share: float = _ROUNDING) -> bool:
-    if not (first and second) or first[0].shape != second[0].shape:
-        return not (first or second)
-    a, b = (np.nan_to_num(each[0].astype(float), posinf=0, neginf=0) for each in (first, second))
-    return bool(np.linalg.norm(a - b) <= share * np.linalg.norm(a - a.mean()))
+    if [each.shape for each in first] != [each.shape for each in second]:
+        return False
+    for pair in zip(first, second, strict=True):
+        if pair[0].size and pair[0].dtype.kind in "biuf":
+            a, b = (np.nan_to_num(each.astype(float), posinf=0, neginf=0) for each in pair)
+            spread = np.linalg.norm(a - a.mean()) or np.linalg.norm(a)
+            if np.linalg.norm(a - b) > share * spread:
+                return False
+    return True
 
 
 def _are_distances(scores: Array, is_fitted: bool) -> bool:

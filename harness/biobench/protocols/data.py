@@ -43,10 +43,13 @@ class Datasets:
                 raise InputError(f"no folder {path} for dataset '{name}'{_nearest(path)}")
 
     def has(self, protocol: Protocol) -> bool:
-        return self._location(protocol.dataset, _own_folder(protocol)) is not None
+        return self.location(protocol) is not None
 
     def of(self, protocol: Protocol) -> Dataset:
         return self.read(protocol.dataset, _own_folder(protocol))
+
+    def location(self, protocol: Protocol) -> Path | None:
+        return self._location(protocol.dataset, _own_folder(protocol))
 
     def read(self, name: str, default: Path | None = None) -> Dataset:
         entry = registry().find(name, "dataset")

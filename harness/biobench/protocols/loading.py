@@ -71,7 +71,7 @@ def _extended(parent: Protocol, keys: dict[str, Any]) -> dict[str, Any]:
     for name, value in keys.items():
         table = inherited.get(name)
         if isinstance(table, BaseModel) and isinstance(value, dict):
-            value = table.model_dump(exclude_none=True) | value
+            value = table.model_dump(exclude_none=True, exclude_unset=True) | value
         inherited[name] = value
     return inherited
 

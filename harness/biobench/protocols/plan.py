@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from biobench.core.datasets import Block, Dataset, SampleSet
-from biobench.core.engines import Design, Split
+from biobench.core.engines import Design, Split, Subjects
 from biobench.core.errors import ComponentError, InputError, describe, some
-from biobench.protocols.groups import subject_groups
+from biobench.protocols.groups import groups_among, unknown_attributes
 from biobench.protocols.layout import Images, Layout, lay_out
 from biobench.protocols.published import compared, facts
 from biobench.protocols.record import ProtocolRecord
@@ -33,10 +33,21 @@ class Plan:
     differences: list[str]  # from the published set
 
 
-def make_plan(protocol: Protocol, dataset: Dataset, with_images: bool = True) -> Plan:
-    """`with_images` is False where all systems bring their own embeddings."""
+def make_plan(
+    protocol: Protocol, dataset: Dataset, with_images: bool = True, is_partial: bool = False
+) -> Plan:
+    """`with_images` is False where all systems bring their own embeddings.
+
+    A key may name what the data lacks only if that `is_partial`, or is a copy of a published set.
+    """
+    is_strict = not (is_partial or protocol.published)
     try:
+        if is_strict:
+            _check_ranges(protocol, dataset)
         design = protocol.built_engine().design(dataset, with_images)
+        if is_strict:
+            for fault in (*design.unmatched, *unknown_attributes(protocol.groups, design.sets)):
+                raise InputError(fault)
     except InputError as error:
         raise type(error)(f"{protocol.name}: {error}") from None
     except (MemoryError, ComponentError):
@@ -63,13 +74,15 @@ def plan_of(protocol: Protocol, design: Design) -> Plan:
     found = facts(design, tested, layout.images, trials_digest(trials))
     as_published, differences = compared(protocol.published, found, design)
     named = [sample for each in tested for sample in each.samples if sample.subject]
+    by_subject, by_sample = groups_among(protocol.groups, named)
     record = ProtocolRecord(
         **protocol.model_dump(include=set(ProtocolRecord.model_fields) - {"groups", "headline"}),
         **{key: found[key] for key in ("fingerprint", "training_fingerprint", "trials_sha256")},
         preparation=protocol.faces.recorded(),
         as_published=as_published,
         conditions={name: list(views) for name, views in design.conditions.items() if views},
-        groups=subject_groups(protocol.groups, named),
+        groups=by_subject,
+        sample_groups=by_sample,
         headline=protocol.headline or ("accuracy" if "fold" in trials else "eer"),
         has_folds="fold" in trials,
         has_ranks=design.searches,
@@ -78,6 +91,13 @@ def plan_of(protocol: Protocol, design: Design) -> Plan:
     splits = _trainings(protocol.name, design.splits, layout, blocks)
     parts = layout.images, layout.sets, layout.members, blocks, trials, splits
     return Plan(protocol, record, *parts, design.untrainable, differences)
+
+
+def _check_ranges(protocol: Protocol, dataset: Dataset) -> None:
+    subjects = {sample.subject for sample in dataset.samples}
+    for key, value in protocol.engine_keys.items():
+        if subjects and isinstance(value, Subjects) and (fault := value.fault(key, subjects)):
+            raise InputError(fault)
 
 
 def _trainings(

@@ -43,8 +43,9 @@ def compared(
     published: Published | None, found: dict[str, Any], design: Design
 ) -> tuple[bool | None, list[str]]:
     """Whether it is the published set, or None if there is no telling; and what it lacks."""
+    gaps = [*design.unmatched, *design.gaps]
     if published is None:
-        return None, list(design.gaps)
+        return None, gaps
     pinned = published.model_dump(exclude_none=True)
     is_nameless = "subjects" in pinned and found["subjects"] is None  # as a .bin file is
     if is_nameless:
@@ -54,7 +55,7 @@ def compared(
     differing = [key for key in pinned if pinned[key] != found[key]]
     if not differing:
         # The published set has gaps of its own, such as LFW's people with a single image.
-        return None if is_nameless else True, [] if "fingerprint" in pinned else list(design.gaps)
+        return None if is_nameless else True, [] if "fingerprint" in pinned else gaps
 
     counts = [
         f"{found[key]:,} {key.replace('_', ' ')}, not {pinned[key]:,}"
@@ -63,4 +64,4 @@ def compared(
     ]
     how = "; ".join(counts) or ("other trials" if "trials_sha256" in differing else "other files")
     summary = f"this copy differs from the published set ({how}), and is ranked apart from it"
-    return False, [summary, *design.gaps]
+    return False, [summary, *gaps]

@@ -21,6 +21,7 @@ class ProtocolRecord(BaseModel):
     as_published: bool | None  # None where the protocol pins nothing to compare with
     conditions: dict[str, list[str]]
     groups: dict[str, dict[str, str]]  # for each attribute, the group of each subject
+    sample_groups: dict[str, dict[str, str]] = {}  # of each sample, where a subject's differ
     headline: str  # the figure to rank by
     has_folds: bool
     has_ranks: bool

@@ -74,18 +74,27 @@ def assess(
         fnmr=found["rejected", "own"],
         fnmr_at_other_threshold=found.get(("rejected", "other")),
         groups=[
-            Group(*group, len(members), found.get(("fnmr", *group)), found.get(("fmr", *group)))
-            for group, members in _members(protocol).items()
+            Group(*group, subjects, found.get(("fnmr", *group)), found.get(("fmr", *group)))
+            for group, subjects, _ in _groups(trials, protocol)
         ],
     )
 
 
-def _members(protocol: ProtocolRecord) -> dict[tuple[str, str], list[str]]:
-    return {
-        (attribute, name): [subject for subject, group in group_of.items() if group == name]
-        for attribute, group_of in protocol.groups.items()
-        for name in sorted(set(group_of.values()), key=lambda name: (name[:5] != "under", name))
-    }
+def _groups(
+    trials: pd.DataFrame, protocol: ProtocolRecord
+) -> Iterator[tuple[tuple[str, str], int, Array]]:
+    """Each group's attribute and name, how many subjects it has, and which trials are its.
+
+    Those are the trials among its subjects or, where a subject's samples differ, of its probes.
+    """
+    for attribute, group_of in (protocol.groups | protocol.sample_groups).items():
+        for name in sorted(set(group_of.values()), key=lambda name: (name[:5] != "under", name)):
+            members = [member for member, group in group_of.items() if group == name]
+            if attribute in protocol.groups:
+                sides = [trials[f"{side}_subject"].isin(members) for side in ("reference", "probe")]
+                yield (attribute, name), len(members), (sides[0] & sides[1]).to_numpy()
+            elif (own := trials["probe"].isin(members).to_numpy()).any():
+                yield (attribute, name), trials["probe_subject"][own].nunique(), own
 
 
 def _remembered(
@@ -120,10 +129,8 @@ def _estimates(
         is_rejected = ~(score[genuine] >= threshold)
         yield ("rejected", whose), Estimate.of_share(is_rejected, weights[genuine], True)
     is_wrong = (score >= thresholds[0]) != genuine
-    for group, members in _members(protocol).items():
-        sides = [trials[f"{side}_subject"].isin(members) for side in ("reference", "probe")]
-        both = (sides[0] & sides[1]).to_numpy()
+    for group, _, own in _groups(trials, protocol):
         for name, kind in (("fnmr", genuine), ("fmr", ~genuine)):
-            if (chosen := both & kind).any():
+            if (chosen := own & kind).any():
                 share = Estimate.of_share(is_wrong[chosen], weights[chosen], name == "fnmr")
                 yield (name, *group), share

@@ -49,7 +49,11 @@ class Verifications(BaseModel):
             return
         found = dict(checks)
         if earlier := self.results.get(key):
-            found |= {k: v for k, v in earlier.checks.items() if found.get(k) == "not checked"}
+            # Only a rerun shows that the data is right after all.
+            unknown = "passed" if found.get("scores") == "passed" else "not checked"
+            found |= {
+                k: v for k, v in earlier.checks.items() if found.get(k, unknown) == "not checked"
+            }
             if found == earlier.checks:
                 return
         name, today = "/".join(folder.resolve().parts[-2:]), datetime.now(UTC).date().isoformat()

@@ -7,14 +7,21 @@ from pathlib import Path
 import pandas as pd
 
 from biobench.components.registry import registry
-from biobench.core.errors import InputError
+from biobench.core.contracts import View
+from biobench.core.errors import InputError, some
 from biobench.execution.scheduler import Scheduler
 from biobench.faces.cutting import Cutter
 from biobench.protocols.data import Datasets
 from biobench.protocols.loading import load_protocol
 from biobench.protocols.plan import make_plan
 from biobench.protocols.schema import Protocol
-from biobench.workflows.preparing import leaks, prepare_faces
+from biobench.workflows.accounting import MAY_BE_LOST, passed_over
+from biobench.workflows.contact_sheet import check_sheet_path, write_sheet
+from biobench.workflows.copies import leaks
+from biobench.workflows.photos import has_large_photos, refuse_uncropped_portraits
+from biobench.workflows.preparing import prepare_faces
+
+_SMALL = View((64, 64))  # at which large photos are kept, as only their faults matter here
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,7 @@ class DataCheck:
     trials_sha256: str
     as_published: bool | None
     problems: pd.DataFrame  # with the columns "kind" and "detail"
+    passed_over: dict[str, list[str]]  # the files that are not used, by the reason
 
 
 def check_data(
@@ -37,13 +45,23 @@ def check_data(
     *,
     jobs: int | None = None,
     progress: bool = True,
+    sheet: str | Path | None = None,
 ) -> DataCheck:
-    """Read and crop every image of a dataset's main protocol, or of the protocol `name`."""
+    """Read and crop every image of a dataset's main protocol, or of the protocol `name`.
+
+    `sheet` names a picture to write, with the crops as systems will get them.
+    """
+    if sheet:
+        check_sheet_path(Path(sheet))
     protocol = _protocol(name)
-    dataset = Datasets({protocol.dataset: path} if path else None).of(protocol)
+    datasets = Datasets({protocol.dataset: path} if path else None)
+    dataset, cutter = datasets.of(protocol), Cutter.of(protocol.faces)
     plan = make_plan(protocol, dataset)
+    size = _SMALL if has_large_photos(plan) and not cutter.crop_view else None
     with Scheduler(jobs, progress) as scheduler:
-        faces = prepare_faces(scheduler, protocol.name, plan.images, Cutter.of(protocol.faces))
+        faces = prepare_faces(scheduler, protocol.name, plan.images, cutter, size)
+    if sheet:
+        write_sheet(Path(sheet), protocol.name, faces, cutter)
     used = {sample.id: sample for sample in plan.images.samples}.values()
     found = dataset.samples or used  # a list may be all that names them
     paths = [str(sample.path) for sample in plan.images.samples]
@@ -52,8 +70,26 @@ def check_data(
         *(("assumed", remark) for remark in faces.remarks),
         *sorted(("failed", f"{paths[row]}: {why}") for row, why in faces.failures.items()),
         *sorted(("copies", " = ".join(paths[row] for row in rows)) for rows in faces.copies),
-        *(("leak", f"training and test: {a.path} = {b.path}") for a, b in leaks(plan, faces)),
+        *(
+            ("leak", f"training and test: {a.path} = {b.path}")
+            for a, b in leaks(plan, faces.copies)
+        ),
     ]
+    try:
+        refuse_uncropped_portraits(plan)
+    except InputError as error:
+        problems.append(("uncropped", str(error)))
+    place = datasets.location(protocol) or Path()
+    has_files = all(sample.encoded is None for sample in used)
+    left = (
+        passed_over(place if place.is_dir() else place.parent, dataset.samples, used)
+        if has_files
+        else {}
+    )
+    # Beside a manifest or a list, there may be anything.
+    if place.is_dir() and dataset.samples and not plan.record.as_published:
+        lost = [(why, left[why]) for why in MAY_BE_LOST if why in left]
+        problems += [("left out", f"{len(files):,} {why}: {some(files)}") for why, files in lost]
     return DataCheck(
         protocol=protocol.name,
         subjects=len({sample.subject for sample in found} - {""}),
@@ -65,6 +101,7 @@ def check_data(
         trials_sha256=plan.record.trials_sha256,
         as_published=plan.record.as_published,
         problems=pd.DataFrame(problems, columns=["kind", "detail"]),
+        passed_over={str(reason): files for reason, files in left.items()},
     )
 
 

@@ -40,9 +40,12 @@ def fetch_data(
         with writing(unpacked):
             unpack(file, unpacked)
     if difference := _difference(name, unpacked):
+        for file, remote in zip(files, download.files, strict=True):
+            if remote.sha256 is None:
+                file.unlink()
         raise MachineError(
             f"what was downloaded is not the published {name} ({difference}). It is in {unpacked}; "
-            f"delete {staging} to download it again"
+            "the same command downloads it again"
         )
     if folder.exists():  # it may be a link, a mount or the working folder
         for child in unpacked.iterdir():

@@ -10,8 +10,8 @@ from biobench.core.datasets import Sample
 from biobench.core.digests import digest
 from biobench.core.errors import InputError, MissingData, warn
 from biobench.core.identifiers import match_ids
-from biobench.core.text import read_text
 from biobench.exchange.columns import below_header, numbers, refuse, spaced_fields
+from biobench.exchange.spreadsheets import table_text
 from biobench.exchange.tables import find_header
 from biobench.exchange.trial_lists import SIDE_COLUMNS
 from biobench.protocols.data import DataPaths, Datasets
@@ -87,7 +87,7 @@ def import_scores(
 
 
 def _table(path: Path) -> pd.DataFrame:
-    text = read_text(path)
+    text = table_text(path)
     if header := find_header(text, SIDE_COLUMNS | {"score": ("similarity",)}, path):
         table = below_header(text, header, path)
     elif (table := spaced_fields(text, path)).shape[1] == 3:  # as Kaldi writes them

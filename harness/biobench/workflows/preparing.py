@@ -4,11 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from biobench.components.systems import System
+from biobench.components.systems import Stage, System
 from biobench.core.contracts import View
-from biobench.core.datasets import Sample
 from biobench.core.errors import InputError, some, warn
 from biobench.execution.scheduler import Scheduler
 from biobench.faces.cutting import Cutter
@@ -16,7 +13,9 @@ from biobench.pipeline.preparing import face_tasks_of
 from biobench.pipeline.tasks import Task
 from biobench.protocols.layout import Batch, Images
 from biobench.protocols.plan import Plan
+from biobench.workflows.copies import copies_among, leaks, self_comparisons
 from biobench.workflows.embedding_tables import Tables
+from biobench.workflows.photos import has_large_photos, refuse_uncropped_portraits
 
 _MOST_NAMED = 10
 _LEFT_OUT = "it is left out of its set, and a set without any face fails"
@@ -27,9 +26,18 @@ class Faces:
     """Images, cut in one way."""
 
     tasks: list[Task]  # one per batch
+    images: Images
     failures: dict[int, str]  # by row
-    remarks: list[str]  # what had to be assumed
-    copies: list[list[int]]  # rows with the same pixels
+    assumed: dict[int, str]  # by row
+    copies: list[list[int]]  # rows that show the same picture
+
+    @property
+    def remarks(self) -> list[str]:
+        """How many images each assumption concerns."""
+        named: dict[str, dict[str, None]] = defaultdict(dict)
+        for row, what in self.assumed.items():
+            named[what][self.images.samples[row].id] = None
+        return [f"{len(ids):,} images ({some(ids, 2)}) {what}" for what, ids in named.items()]
 
 
 @dataclass
@@ -52,21 +60,18 @@ def prepare_faces(
     tasks = face_tasks_of(images, chosen, cutter, alignment)
 
     def inspect() -> Faces:
-        failures, remarked, copies = {}, defaultdict(list), defaultdict(list)
-        for batch, done in zip(chosen, tasks, strict=True):
-            if done.key in scheduler.failures:
-                raise InputError(scheduler.failures[done.key])
-            found = scheduler.entry(done).read("failures", "remarks", "digests").values()
-            for row, failure, remark, pixels in zip(batch.rows, *found, strict=True):
+        if cause := next(filter(None, (scheduler.failures.get(t.key) for t in tasks)), None):
+            raise InputError(cause)
+        entries = [scheduler.entry(task) for task in tasks]
+        failures, remarks = {}, {}
+        for batch, entry in zip(chosen, entries, strict=True):
+            found = entry.read("failures", "remarks").values()
+            for row, failure, remark in zip(batch.rows, *found, strict=True):
                 if failure:
                     failures[row] = str(failure)
-                else:
-                    copies[pixels].append(row)
                 if remark:
-                    remarked[remark.decode()].append(images.samples[row].id)
-        remarks = [f"{len(ids):,} images ({some(ids, 2)}) {what}" for what, ids in remarked.items()]
-        renamed = [r for r in copies.values() if len({images.samples[row].id for row in r}) > 1]
-        return Faces(tasks, failures, remarks, renamed)
+                    remarks[row] = remark.decode()
+        return Faces(tasks, images, failures, remarks, copies_among(images, chosen, entries))
 
     return scheduler.run(tasks, title, inspect)
 
@@ -87,14 +92,24 @@ def starts(
 
     on_images = [system for system in systems if system.on_images]
     if on_images:
-        cutter = Cutter.of(plan.protocol.faces)
-        cuts = [cutter.source_of(stage.alignment) for s in on_images for stage in s.on_images]
+        cutter, are_large = Cutter.of(plan.protocol.faces), has_large_photos(plan)
+
+        def cut_for(stage: Stage) -> View | None:
+            """A large photo is kept only at the size that a system needs."""
+            if are_large and stage.size and not stage.alignment and not cutter.crop_view:
+                return View(stage.size)
+            return cutter.source_of(stage.alignment)
+
+        stages = [stage for system in on_images for stage in system.on_images]
+        if not all(stage.alignment for stage in stages):
+            refuse_uncropped_portraits(plan)
+        cuts = [cut_for(stage) for stage in stages]
         trains = any(system.is_fitted for system in on_images)
         count = max(_batches_for(plan, system) for system in on_images)
         faces = checked_faces(scheduler, plan, dict.fromkeys(cuts), count, trains)
         for system, start in zip(systems, found, strict=True):
             for stage in system.on_images:
-                own = faces[cutter.source_of(stage.alignment)]
+                own = faces[cut_for(stage)]
                 start.sources[stage.name] = own.tasks[: _batches_for(plan, system)]
                 start.notes += own.remarks
     return found
@@ -122,28 +137,15 @@ def checked_faces(
         warn(f"{name}: {len(failed):,} images failed in all; `biobench data check` lists them")
 
     faces = next(iter(cuts.values()))  # all have the same copies
-    if trains and (found := leaks(plan, faces)):
+    if trains and (found := leaks(plan, faces.copies)):
         pairs = [f"{first.path} = {second.path}" for first, second in found]
         raise InputError(f"{name}: one image is in both training and test: {some(pairs, 2)}")
+    if cause := self_comparisons(plan, faces.copies):
+        raise InputError(f"{name}: {cause}")
     if faces.copies:
         copies = [" = ".join(images.samples[row].id for row in rows) for rows in faces.copies]
         warn(f"{name}: the same image under several names: {some(copies)}")
     return cuts
-
-
-def leaks(plan: Plan, faces: Faces) -> list[tuple[Sample, Sample]]:
-    """Pairs of files with the same pixels, of which a split trains on one and tests the other."""
-    samples, found = plan.images.samples, {}
-    for training, blocks in plan.splits if faces.copies else ():
-        trains, tests = np.zeros((2, len(samples)), bool)
-        trains[plan.members.rows_of(training.rows)] = True
-        for block in (plan.blocks[number] for number in blocks):
-            tests[plan.members.rows_of(np.append(block.references, block.probes))] = True
-        for rows in faces.copies:
-            if trains[rows].any() and tests[rows].any():
-                first, second = rows[trains[rows].argmax()], rows[tests[rows].argmax()]
-                found[rows[0]] = samples[first], samples[second]
-    return list(found.values())
 
 
 def tested_batches(plan: Plan) -> int:

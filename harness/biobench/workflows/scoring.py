@@ -14,7 +14,7 @@ from biobench.pipeline.probes import DISTANCES
 from biobench.pipeline.tasks import Scoring
 from biobench.protocols.plan import Plan
 
-_REVERSED_AUC, _REVERSED_ERRORS = 0.45, 4  # the most that it is, and its standard errors below 0.5
+_REVERSED_AUC, _REVERSED_ERRORS = 0.45, 3  # the most that it is, and its standard errors below 0.5
 
 
 def first_failure(scheduler: Scheduler, scorings: Sequence[Scoring]) -> str | None:

@@ -13,7 +13,6 @@ class ByLandmarks:
 
     needs_landmarks = True
     detector = "yunet"
-    subject = "largest"
 
     def crop(self, photo: Face) -> Crop:
         affine = levelling(photo.landmarks)

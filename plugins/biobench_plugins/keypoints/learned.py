@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -20,7 +21,7 @@ Network = Callable[[Array], Array]
 
 
 def resolve_device(device: Device) -> Literal["cpu", "cuda"]:
-    if device == "cpu":
+    if device == "cpu" or (device == "auto" and not find_spec("torch")):
         return "cpu"
     import torch
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from biobench import fetch_weights, models_folder
 from biobench_plugins.keypoints import Architecture, NetworkMatcher
+from biobench_plugins.keypoints.weights import read_weights
 
 FILE = "HardNet++.pth"
 URL = (
@@ -16,7 +17,7 @@ class HardNetPlusPlus(NetworkMatcher):
     published = Architecture()
 
     def default_weights(self) -> Path:
-        return fetch_weights(FILE, URL, sha256=None)  # the commit in the address pins it
+        return fetch_weights(FILE, URL, None, check=read_weights)  # the address pins a commit
 
     @staticmethod
     def is_at_hand() -> bool:

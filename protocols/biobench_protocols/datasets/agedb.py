@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from biobench import Block, Dataset, InputError, Sample, SampleSet, TrialList
-from biobench_protocols.datasets.files import IMAGE_TYPES
+from biobench import Block, Dataset, InputError, Sample, SampleSet, TrialList, is_image
 from biobench_protocols.datasets.lists import files_at, from_bin
 
 
@@ -20,7 +19,7 @@ def _trials(path: Path, files: Sequence[Path]) -> TrialList:
     if not protocols:
         return from_bin("agedb_30", path, files, "the protocol for 30 years as a .mat file")
 
-    images = {file.stem.casefold(): file for file in files if file.suffix.lower() in IMAGE_TYPES}
+    images = {file.stem.casefold(): file for file in files if is_image(file)}
     position: dict[str, int] = {}
     blocks = []
     for fold, (names, labels) in enumerate(_splits(protocols[0]), 1):

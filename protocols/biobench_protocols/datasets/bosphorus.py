@@ -4,8 +4,8 @@ import math
 from pathlib import Path
 from statistics import fmean
 
-from biobench import Dataset, InputError, Sample, read_text
-from biobench_protocols.datasets.files import files_in, images_named, none_found
+from biobench import Dataset, InputError, Sample, files_in, read_text
+from biobench_protocols.datasets.files import images_named, none_found
 
 _NOT_FOR_PUBLICATION = frozenset(f"bs{number:03}" for number in (6, 19, 21, 39, 41, 59, 79))
 _MEANS_OF = {

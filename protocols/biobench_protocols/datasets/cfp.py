@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from biobench import Block, Dataset, InputError, Sample, SampleSet, TrialList, read_text
-from biobench_protocols.datasets.files import IMAGE_TYPES
+from biobench import Block, Dataset, InputError, Sample, SampleSet, TrialList, is_image, read_text
 from biobench_protocols.datasets.lists import files_at, find, from_bin
 
 _IMAGE = re.compile(r"(\d{3})[/\\](frontal|profile)[/\\](\d+)\.\w+$", re.IGNORECASE)
@@ -17,7 +16,7 @@ _PAIRS = re.compile(r"/(ff|fp)/(\d+)/(same|diff)\.txt$")
 
 def read(path: Path) -> Dataset:
     files = files_at(path)
-    images = (_sample(str(f), f) for f in files if f.suffix.lower() in IMAGE_TYPES)
+    images = (_sample(str(f), f) for f in files if is_image(f))
     samples = [sample for sample in images if sample]
     lists = {kind: partial(_trials, kind, path, files, samples) for kind in ("ff", "fp")}
     return Dataset(samples, lists=lists)

@@ -1,58 +1,18 @@
-"""Finding files in a folder as people really unpack it."""
+"""What the readers share about the names of files and subjects."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from biobench import InputError
-
-IMAGE_TYPES = frozenset(
-    [
-        ".jpg",
-        ".jpeg",
-        ".png",
-        ".ppm",
-        ".pgm",
-        ".pnm",
-        ".bmp",
-        ".tif",
-        ".tiff",
-        ".webp",
-        ".gif",
-        ".jp2",
-        ".avif",
-    ]
-)
-MAX_FILES = 5_000_000
-MAX_DEPTH = 50
-
-
-def files_in(folder: Path) -> list[Path]:
-    """Every file below `folder`, without the hidden ones that systems and archives leave."""
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder")
-    files, visited = [], set()
-    for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
-        if (real := Path(parent).resolve()) in visited:  # a link back up the tree
-            folders.clear()
-            continue
-        visited.add(real)
-        if len(Path(parent).parts) > len(folder.parts) + MAX_DEPTH:
-            raise InputError(f"{folder} has folders more than {MAX_DEPTH} deep")
-        folders[:] = sorted(name for name in folders if _is_content(name))
-        files += [Path(parent, name) for name in sorted(names) if _is_content(name)]
-        if len(files) > MAX_FILES:
-            raise InputError(f"{folder} holds more than {MAX_FILES:,} files")
-    return files
+from biobench import InputError, is_image
 
 
 def images_named(files: Iterable[Path], pattern: str) -> Iterator[tuple[Path, re.Match[str]]]:
     """The images whose name, without its suffix, matches `pattern` in any letter case."""
     compiled = re.compile(pattern, re.IGNORECASE)
     for path in files:
-        if path.suffix.lower() in IMAGE_TYPES and (found := compiled.fullmatch(path.stem)):
+        if is_image(path) and (found := compiled.fullmatch(path.stem)):
             yield path, found
 
 
@@ -81,11 +41,3 @@ def refuse_two_spellings(subjects: set[str], source: Path) -> None:
 
 def folded(text: object) -> str:
     return unicodedata.normalize("NFC", str(text)).casefold()
-
-
-def _is_content(name: str) -> bool:
-    return not name.startswith(".") and name.lower() not in ("__macosx", "thumbs.db")
-
-
-def _refuse(error: OSError) -> None:
-    raise InputError(f"cannot read {error.filename}: {error.strerror}")

@@ -17,10 +17,11 @@ from biobench import (
     Sample,
     SampleSet,
     TrialList,
+    files_in,
+    is_image,
     read_table,
     read_text,
 )
-from biobench_protocols.datasets.files import IMAGE_TYPES, files_in
 
 _BOX = ("face_x", "face_y", "face_width", "face_height")
 _COLUMNS = dict.fromkeys(("template_id", "subject_id", "file", "media_id", *_BOX), ())
@@ -33,7 +34,7 @@ def read(folder: Path) -> Dataset:
 def _trials(folder: Path, files: Sequence[Path]) -> TrialList:
     """Each split is a fold. They share subjects, so a template's id starts with its split."""
     by_name = {file.name.lower(): file for file in files}
-    images = {_key(file): file for file in files if file.suffix.lower() in IMAGE_TYPES}
+    images = {_key(file): file for file in files if is_image(file)}
     sets: list[SampleSet] = []
     blocks = []
     for split in range(1, 11):

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from biobench import Dataset, Sample, SampleSet, TrialList, read_trial_list
-from biobench_protocols.datasets.files import files_in, images_named, none_found
+from biobench import Dataset, Sample, SampleSet, TrialList, files_in, read_trial_list
+from biobench_protocols.datasets.files import images_named, none_found
 from biobench_protocols.datasets.lists import files_at, find, from_bin
 
 

@@ -12,10 +12,12 @@ from biobench import (
     Sample,
     SampleSet,
     TrialList,
+    files_in,
+    is_image,
     match_ids,
     read_trial_list,
 )
-from biobench_protocols.datasets.files import IMAGE_TYPES, files_in, folded
+from biobench_protocols.datasets.files import folded
 
 _KNOWN_BINS = ("lfw", "cfp_ff", "cfp_fp", "calfw", "cplfw", "agedb_30")
 
@@ -73,7 +75,7 @@ def below(found: TrialList, folder: Path) -> TrialList:
     missing = [at for at, path in enumerate(paths) if not is_file(path)]
     images: list[Path] = []
     with suppress(InputError):  # embeddings need no images, so the folder may be any
-        images = [f for f in files_in(folder) if f.suffix.lower() in IMAGE_TYPES] if missing else []
+        images = [f for f in files_in(folder) if is_image(f)] if missing else []
 
     if len(missing) < len(paths):
         by_stem = {_stem(image): image for image in images}
@@ -90,4 +92,4 @@ def below(found: TrialList, folder: Path) -> TrialList:
 
 def _stem(path: Path) -> str:
     text = folded(path)
-    return text[: -len(path.suffix)] if path.suffix.lower() in IMAGE_TYPES else text
+    return text[: -len(path.suffix)] if is_image(Path(path.name)) else text

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from biobench import Dataset, Sample, read_table
-from biobench_protocols.datasets.files import files_in, images_named, none_found
+from biobench import Dataset, Sample, files_in, read_table
+from biobench_protocols.datasets.files import images_named, none_found
 
 _POSES = ("left_profile", "left_3quarter", "front", "right_3quarter", "right_profile")
 _VIEWS = [f"{expression}_{pose}" for expression in ("neutral", "smiling") for pose in _POSES]

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from biobench import Dataset, InputError, Row, Sample
+from biobench import Dataset, InputError, Row, Sample, files_in
 from biobench_protocols.datasets import manifest
-from biobench_protocols.datasets.files import files_in, images_named, none_found
+from biobench_protocols.datasets.files import images_named, none_found
 
 _SPELLINGS = {
     "bare": ("bare", "n", "no", "false", "0", "before", "without", "none", "no makeup"),

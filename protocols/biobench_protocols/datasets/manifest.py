@@ -1,12 +1,12 @@
-"""A CSV file with a row per image: subject, path, and optional view, landmarks and attributes."""
+"""A table with a row per image: subject, path, and optional view, landmarks and attributes."""
 
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
-from biobench import LANDMARKS, Dataset, InputError, Row, Sample, read_table
-from biobench_protocols.datasets.files import files_in, folded, refuse_two_spellings, subject_name
+from biobench import LANDMARKS, Dataset, InputError, Row, Sample, files_in, is_blank, read_table
+from biobench_protocols.datasets.files import folded, refuse_two_spellings, subject_name
 from biobench_protocols.wording import first_few
 
 _COLUMNS = {
@@ -15,7 +15,8 @@ _COLUMNS = {
 }
 _COORDINATES = {f"{name}_{axis}" for name in LANDMARKS for axis in "xy"}
 _NOT_ATTRIBUTES = {"view", "makeup", *_COLUMNS, *_COORDINATES}
-_BLANK = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+_LARGEST_FRACTION = 1.5  # as a face may reach beyond the image
+_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 
 
 def _view(row: Row) -> str:
@@ -33,44 +34,49 @@ def read(path: Path, view_of: Callable[[Row], str] = _view) -> Dataset:
     def by_folded_name() -> dict[str, Path]:
         return {folded(file): file for file in files_in(manifest.parent)}
 
-    samples = []
+    samples: dict[tuple[Path, str, str], Sample] = {}
     repeats: Counter[str] = Counter()
     for row in read_table(manifest, _COLUMNS):
         image = manifest.parent / row.text("path").replace("\\", "/")
         if not image.exists():  # Windows and macOS ignore letter case, so their lists may too
             image = by_folded_name().get(folded(image), image)
         subject, view = subject_name(row.text("subject"), row.where), view_of(row).lower()
-        name = f"{subject}/{view}"
+        attributes = {k: v for k, v in row.cells.items() if k and k not in _NOT_ATTRIBUTES}
+        landmarks, name = _landmarks(row), f"{subject}/{view}"
+        if earlier := samples.get((image, subject, view)):
+            if earlier.landmarks != landmarks:
+                raise InputError(f"{row.where}: an earlier row gives {image.name} other landmarks")
+            continue
         repeats[name] += 1
-        samples.append(
-            Sample(
-                id=name if repeats[name] == 1 else f"{name}/{repeats[name]}",
-                subject=subject,
-                path=image,
-                view=view,
-                attributes={k: v for k, v in row.cells.items() if k and k not in _NOT_ATTRIBUTES},
-                landmarks={
-                    point: (row.number(f"{point}_x"), row.number(f"{point}_y"))
-                    for point in LANDMARKS
-                    if any(
-                        row.cells.get(f"{point}_{axis}", "").lower() not in _BLANK for axis in "xy"
-                    )
-                },
-            )
-        )
+        unique = name if repeats[name] == 1 else f"{name}/{repeats[name]}"
+        samples[image, subject, view] = Sample(unique, subject, image, view, attributes, landmarks)
     if not samples:
         raise InputError(f"{manifest} lists no images")
-    refuse_two_spellings({sample.subject for sample in samples}, manifest)
-    return Dataset(samples)
+    refuse_two_spellings({sample.subject for sample in samples.values()}, manifest)
+    return Dataset(list(samples.values()))
+
+
+def _landmarks(row: Row) -> dict[str, tuple[float, float]]:
+    def is_given(point: str) -> bool:
+        cells = (row.cells.get(f"{point}_{axis}", "") for axis in "xy")
+        return not all(is_blank(cell) or cell.lower() == "none" for cell in cells)
+
+    found = {p: (row.number(f"{p}_x"), row.number(f"{p}_y")) for p in LANDMARKS if is_given(p)}
+    numbers = [number for point in found.values() for number in point]
+    if any(number % 1 for number in numbers) and max(numbers) <= _LARGEST_FRACTION:
+        raise InputError(
+            f"{row.where}: the landmarks look like fractions of the image; give them in pixels"
+        )
+    return found
 
 
 def manifests_in(folder: Path) -> list[Path]:
-    return [path for path in files_in(folder) if path.suffix.lower() in (".csv", ".tsv")]
+    return [path for path in files_in(folder) if path.suffix.lower() in _SUFFIXES]
 
 
 def _only_manifest(folder: Path) -> Path:
     found = manifests_in(folder)
     if len(found) != 1:
-        names = first_few(path.name for path in found) or "no CSV file"
+        names = first_few(path.name for path in found) or "no CSV file or spreadsheet"
         raise InputError(f"{folder} holds {names}; give the path of the manifest itself")
     return found[0]

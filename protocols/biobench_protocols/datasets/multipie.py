@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from biobench import Dataset, InputError, Sample
-from biobench_protocols.datasets.files import files_in, images_named, none_found
+from biobench import Dataset, InputError, Sample, files_in
+from biobench_protocols.datasets.files import images_named, none_found
 
 
 def read(folder: Path) -> Dataset:

@@ -68,7 +68,8 @@ class GalleryQuery:
             splits=[Split(eval=[0], training=pairs + len(tested), parts=parts)],
             searches=True,
             conditions=conditions,
-            gaps=gaps + left_out + empty,
+            gaps=left_out,
+            unmatched=gaps + empty + absent_views(dataset.samples, self.training_views)[:1],
             untrainable=untrainable,
         )
 

@@ -52,6 +52,10 @@ class ListedTrials:
         if self.subjects != Subjects():
             if not all(each.subject for each in found.sets):
                 raise InputError("'subjects' chooses by name, and its list names no subjects")
+            if self.trials and (
+                fault := self.subjects.fault("subjects", {s.subject for s in found.sets})
+            ):
+                raise InputError(fault)
             found = keeping(found, np.array([each.subject in self.subjects for each in found.sets]))
         if with_images:
             found = (with_whole_folds if self.trials else with_present_images)(found, gaps)
@@ -65,7 +69,7 @@ class ListedTrials:
         untrainable, splits = _why_nobody_trains(sets, blocks), []
         for numbers in self._fold_groups(sets, blocks):
             splits += fold_splits(blocks, numbers, trains=not untrainable)
-        return Design(sets, blocks, splits, found.searches, conditions, gaps + empty, untrainable)
+        return Design(sets, blocks, splits, found.searches, conditions, gaps, untrainable, empty)
 
     def _own(self, dataset: Dataset) -> TrialList:
         if not dataset.lists:

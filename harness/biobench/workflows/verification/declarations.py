@@ -55,6 +55,8 @@ def _check_settings(record: Record, system: System, free_text: list[str]) -> Non
     for name, value in record.parameters.items():
         step = name.rpartition(".")[2]
         told = record.settings.get(name, record.settings.get(f"steps.{step}", _UNTOLD))
+        if step == "random_state" and value != record.seed:
+            raise Failed(f"its seed is {record.seed}, but {name} is {value}")
         idle = (step, value) in (("pca", 0), ("crossfit", 0), ("precision", "auto"))
         changed = name in system.changed or name in free_text
         if told != value and not idle and (changed or told is not _UNTOLD):
@@ -68,6 +70,8 @@ def installed_system(record: Record, protocol: Protocol) -> tuple[System, list[s
     """The system with the record's parameters, and those of free text, which are left out."""
     if [component.kind for component in record.components] == ["imported"]:
         raise NotChecked("its scores were imported from a closed system")
+    if not 0 <= record.seed < 2**32:
+        raise Failed(f"no run has the seed {record.seed}")
     try:
         entries = parse_system(record.system, protocol.classifier)
     except InputError as error:
@@ -89,7 +93,10 @@ def installed_system(record: Record, protocol: Protocol) -> tuple[System, list[s
                     value = record.parameters.get(setting, default)
                     if (name, value) == ("precision", "auto"):  # as it came out on that machine
                         value = precisions.get(entry.component.name, value)
-                    if name in FROM_THE_RUN or value == default:
+                    # The protocol may have turned it off, which the rerun will do again.
+                    is_told = {setting, f"steps.{name}"} & record.settings.keys()
+                    is_off = name in ("pca", "crossfit") and value == 0 and not is_told
+                    if name in FROM_THE_RUN or value == default or is_off:
                         continue
                     is_only_shown = name == "trained_on" and entry.distribution in (
                         "biobench",

@@ -40,6 +40,9 @@ def rerun_sample(
     if free_text:
         raise NotChecked(f"{free_text[0]} is a file or free text, which is never used")
     system = fit_to(plan, system)
+    for name, value in system.parameters.items():
+        if name.endswith((".pca", ".crossfit")) and value and record.parameters.get(name) == 0:
+            raise Failed(f"its settings do not show that {name} is 0")
     scorings = scoring_tasks(plan, system, starts(scheduler, plan, [system])[0].sources)
     random.SystemRandom().shuffle(scorings)  # so that nobody knows which trials are safe to edit
     genuine, chosen = trials["genuine"].to_numpy(), np.zeros(len(trials), bool)

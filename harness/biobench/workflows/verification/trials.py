@@ -11,7 +11,13 @@ from biobench.results.records import Record
 from biobench.workflows.verification.outcomes import Failed, NotChecked
 
 _DIGESTS = {"fingerprint", "training_fingerprint", "trials_sha256"}
-_ONLY_FROM_THE_DATA = {"fingerprint", "training_fingerprint", "as_published", "groups"}
+_ONLY_FROM_THE_DATA = {
+    "fingerprint",
+    "training_fingerprint",
+    "as_published",
+    "groups",
+    "sample_groups",
+}
 _FROM_THE_FILE = {"name", "version", "engine", "dataset", "caveat", "shares_people_with"}
 
 
@@ -29,7 +35,7 @@ def check_trials(
 
     named = getattr(protocol.built_engine(), "named_by", lambda _: None)(trials)
     if named:
-        drawn_again = make_plan(protocol, named, with_images=False).record
+        drawn_again = make_plan(protocol, named, with_images=False, is_partial=True).record
         _compare(claimed, drawn_again.model_dump(exclude=_ONLY_FROM_THE_DATA))
     else:
         stated = protocol.model_dump(include=_FROM_THE_FILE)
