@@ -48,6 +48,7 @@ benchmarks: .venv/installed .venv-peers/installed .venv-bob/installed
 	$(BIN)/python benchmarks/pore_steps.py $(LONDON)
 	$(BIN)/python benchmarks/pore_protocol.py $(LONDON)
 	$(BIN)/python benchmarks/networks.py $(LFW) $(CFP)
+	$(BIN)/python benchmarks/copies.py $(LFWCROP) $(LONDON) $(LFW) $(CFP)
 	$(BIN)/python benchmarks/templates.py
 	$(BIN)/python benchmarks/scores.py
 	$(BIN)/python benchmarks/intervals.py

@@ -59,6 +59,7 @@ def check(
             for why, files in found.passed_over.items()
             if not found.problems["detail"].str.contains(why, regex=False).any()
         ),
+        *(f"as published {remark}" for remark in found.remarks),
         *(f"{kind:12} {detail}" for kind, detail in found.problems.itertuples(index=False)),
         f"problems     {len(found.problems) or 'none'}",
     ]

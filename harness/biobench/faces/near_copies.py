@@ -14,7 +14,7 @@ _BANDS, _BAND_BITS = 32, 24  # an image's hash is sorted by so many choices of i
 _NEIGHBOURS = 4  # with which it is compared in each of those orders
 _MOST_BITS = 48  # in which the hashes of a suspect pair differ
 _LEAST_DETAIL = 1.0  # grey levels; plainer images cannot be told apart
-_SAME_DETAIL = 0.9  # correlation
+_SAME_DETAIL = 0.85  # correlation; that of different people in one studio reaches 0.7
 
 
 def thumbnail(image: Array) -> Array:

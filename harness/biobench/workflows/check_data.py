@@ -36,6 +36,7 @@ class DataCheck:
     trials_sha256: str
     as_published: bool | None
     problems: pd.DataFrame  # with the columns "kind" and "detail"
+    remarks: list[str]  # what would be a problem, were it not so in the published set
     passed_over: dict[str, list[str]]  # the files that are not used, by the reason
 
 
@@ -90,6 +91,9 @@ def check_data(
     if place.is_dir() and dataset.samples and not plan.record.as_published:
         lost = [(why, left[why]) for why in MAY_BE_LOST if why in left]
         problems += [("left out", f"{len(files):,} {why}: {some(files)}") for why, files in lost]
+    inherent = ("assumed", "copies") if plan.record.as_published else ()
+    remarks = [f"{kind}: {detail}" for kind, detail in problems if kind in inherent]
+    problems = [(kind, detail) for kind, detail in problems if kind not in inherent]
     return DataCheck(
         protocol=protocol.name,
         subjects=len({sample.subject for sample in found} - {""}),
@@ -101,6 +105,7 @@ def check_data(
         trials_sha256=plan.record.trials_sha256,
         as_published=plan.record.as_published,
         problems=pd.DataFrame(problems, columns=["kind", "detail"]),
+        remarks=remarks,
         passed_over={str(reason): files for reason, files in left.items()},
     )
 
