@@ -11,23 +11,24 @@ from PIL import Image
 
 import biobench
 from biobench.faces.images import read_image
-from biobench.faces.near_copies import near_copies, perceptual_hash, thumbnail
+from biobench.faces.near_copies import near_copies, perceptual_hash, show_the_same, thumbnail
 
 # The JPEG quality, and the scale.
 COPIES = ((90, 1), (50, 1), (75, 0.5), (75, 2))
 COPIED = 100
 
 
-def pairs_among(thumbnails):
+def pairs_among(sources, thumbnails):
     small = np.array(thumbnails)
-    return np.sort(near_copies(np.array([*map(perceptual_hash, small)]), small.__getitem__))
+    suspects = np.sort(near_copies(np.array([*map(perceptual_hash, small)]), small.__getitem__))
+    return {(a, b) for a, b in suspects if show_the_same(*(read_image(sources[n]) for n in (a, b)))}
 
 
 def saved_again(file, quality, scale):
     image = Image.fromarray(read_image(file))
     image = image.resize([round(side * scale) for side in image.size])
     image.save(content := io.BytesIO(), "JPEG", quality=quality)
-    return thumbnail(read_image(content))
+    return content
 
 
 def main(folders):
@@ -37,10 +38,11 @@ def main(folders):
         own = [thumbnail(read_image(file)) for file in files]
         chosen, shares = np.linspace(0, len(files) - 1, COPIED).astype(int), []
         for copy in COPIES:
-            found = pairs_among(own + [saved_again(files[at], *copy) for at in chosen])
+            copies = [saved_again(files[at], *copy) for at in chosen]
+            found = pairs_among(files + copies, own + [thumbnail(read_image(c)) for c in copies])
             wanted = {(at, len(files) + number) for number, at in enumerate(chosen)}
-            shares.append(f"{len(wanted & {*map(tuple, found)}) / COPIED:.0%}")
-        row(folder.name, f"{len(files):,}", str(len(np.unique(pairs_among(own), axis=0))), *shares)
+            shares.append(f"{len(wanted & found) / COPIED:.0%}")
+        row(folder.name, f"{len(files):,}", str(len(pairs_among(files, own))), *shares)
 
     heading("Hashes", "Seconds to search")
     for count in (10**4, 10**5, 10**6):

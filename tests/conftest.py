@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from biobench.cli import main
 from biobench.components.registry import registry
@@ -23,6 +24,8 @@ SHARED = ROOT.parent / "shared"
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+# It would also draw constants of whatever modules are loaded, which depends on the tests before.
+providers._get_local_constants = providers.Constants
 
 
 @pytest.hookimpl(wrapper=True)

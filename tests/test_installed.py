@@ -29,7 +29,10 @@ def test_the_demo_runs_without_torch_and_makes_a_site(fresh, tmp_path):
     (tmp_path / "torch.py").write_text("raise ModuleNotFoundError(name='torch')")
     fresh = replace(fresh, environment=fresh.environment | {"PYTHONPATH": str(tmp_path)})
     assert "porenet" in fresh.run(tmp_path, "biobench", "run", "demo")
-    for command in ("run synthetic-gallery -s skinmatch", "train porenet --out w"):
+    for command in (
+        "run synthetic-gallery -s skinmatch",
+        "train porenet --protocol synthetic-gallery --out w",
+    ):
         said = fresh.run(tmp_path, "bash", "-c", f"! biobench {command} 2>&1")
         assert "this needs PyTorch: pip install torch" in said.splitlines()[-1]
         assert "Traceback" not in said

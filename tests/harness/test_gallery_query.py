@@ -56,7 +56,7 @@ def test_masks_cover_the_probes_alone(install, scratch):
 def test_without_training_subjects_a_learner_is_refused_before_any_work(scratch):
     (scratch / "p.toml").write_text(
         'engine = "gallery-query"\ndataset = "synthetic"\n'
-        'gallery = "front"\nconditions.a = ["left"]'
+        'gallery = "front"\nconditions.a = ["left"]\nfaces.crop = "none"'
     )
     for system, settings in (("hog+dmml", {}), ("hog+svm", {}), ("hog", {"hog.pca": 9})):
         with pytest.raises(biobench.InputError, match="has to be fitted, but p has no training"):

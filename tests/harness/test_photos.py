@@ -13,8 +13,8 @@ import biobench
 from biobench import FaceError, InputError
 from biobench.core.files import image_formats
 from biobench.faces.images import read_image
-from biobench.faces.locating import check_landmarks
-from biobench.faces.near_copies import near_copies, perceptual_hash, thumbnail
+from biobench.faces.locating import check_landmarks, detected
+from biobench.faces.near_copies import near_copies, perceptual_hash, show_the_same, thumbnail
 from biobench_plugins.detectors.yunet import SmallYuNet, YuNet
 from runs import run
 
@@ -139,7 +139,7 @@ def portraits(side=256):
     Path("p.toml").write_text('engine = "gallery-query"\ndataset = "folders"\n')
 
 
-def test_uncropped_portraits_need_a_choice(cli):
+def test_uncropped_portraits_need_a_choice(shared, cli):
     portraits()
     command = "run", "p.toml", "--data=folders=photos", "-shog", "-j0"
     assert 'set faces.crop = "landmarks"' in cli(*command).errors[0]
@@ -184,4 +184,33 @@ def test_every_copy_is_found_and_nothing_else(shared):
     ]
     small = np.array([thumbnail(photo) for photo in photos + again])
     pairs = near_copies(np.array([perceptual_hash(each) for each in small]), small.__getitem__)
-    assert {*map(tuple, np.sort(pairs))} == {(n, n + len(files)) for n in range(len(files))}
+    images = photos + again
+    found = {(a, b) for a, b in np.sort(pairs) if show_the_same(images[a], images[b])}
+    assert found == {(n, n + len(files)) for n in range(len(files))}
+
+
+@pytest.mark.parametrize(("side", "quarter_turns"), [(400, 0), (900, 1)])
+def test_a_small_or_turned_subject_is_not_overlooked_beside_a_bystander(
+    shared, side, quarter_turns
+):
+    frame = np.full((4000, 6000, 3), 140, np.uint8)
+    for name, own, left, turns in (
+        ("090_03", side, 3000, quarter_turns),
+        ("091_03", side * 3 // 2, 800, 0),
+    ):
+        photo = np.rot90(cv2.resize(london(shared, name), (own, own), interpolation=3), turns)
+        frame[2000 - own // 2 :, left - own // 2 :][:own, :own] = photo
+    landmarks, count = detected(YuNet(), frame, "central")
+    assert count == 2
+    assert abs(landmarks.mean(axis=0) - (3000, 2000)).max() < side / 5
+
+
+def test_stray_pixels_do_not_flatten_a_deep_image(tmp_path):
+    ramp = np.arange(4096).reshape(64, 64) % 256
+    forms = {"hot.png": (np.uint16(ramp * 4), 65535), "nan.tif": (np.float32(ramp / 255), np.nan)}
+    for name, (pixels, stray) in (
+        forms | {"signed.tif": (np.float32(ramp / 127.5 - 1), 9)}
+    ).items():
+        pixels[0, 0] = stray
+        cv2.imwrite(tmp_path / name, pixels)
+        np.testing.assert_allclose(read_image(tmp_path / name)[1:, :, 0], ramp[1:], atol=1)

@@ -233,15 +233,14 @@ class Scale:
 """
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_any_changes_give_the_scores_of_an_empty_cache(rare, scratch, monkeypatch, seed):
+def test_any_changes_give_the_scores_of_an_empty_cache(rare, scratch, monkeypatch):
     """Few values are drawn from, so that earlier states return, and are found in the cache."""
-    chance = random.Random(seed)
+    chance = random.Random(0)
     monkeypatch.syspath_prepend(scratch)
     Path("deep").mkdir()
     state = dict.fromkeys(["source", "helper", "weights", "learned", "setting", "live"], 0)
     live, seen = {}, {}
-    for step in range(10):
+    for step in range(14):
         state[list(state)[step] if step < len(state) else chance.choice(list(state))] ^= 1
         state[chance.choice(list(state))] = chance.randrange(2)
         Path("m.py").write_text(METHOD.format(head=HEAD, shift=99 * state["source"], rare=rare))

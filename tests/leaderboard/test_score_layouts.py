@@ -64,6 +64,9 @@ def assert_right(trials):
         ("match,label,score", "{decision},{label},{score}", {}),
         ("Decision\tout", "{word}\t{score}", {"label": "decision"}),
         ("label,distance", "{other},{distance}", {"genuine_label": "0"}),
+        ("type,score", "{word},{score}", {}),
+        ("label,score\n,-", "{label},{score}", {}),
+        ("0,1", "{score},{label}.0", {}),
         ("name;score;genuine", "#{n};{score};{label}", {}),
     ],
 )
@@ -84,6 +87,12 @@ def test_a_layout_is_read_by_what_it_holds(tmp_path, header, row, options):
         ("", "{a} {b} {score} {distance} {label}", "column 3 or 4.*--score"),
         ("", "{p} {q} {whole} {label}", "column 3 or 4.*--score"),
         ("", "{a} {b} {score}", "--trials FILE"),
+        ("# score predicted", "{score} {decision:d}", "true labels with --label"),
+        ('"score" "predicted"', '"{n}" {score} {decision:d}', "true labels with --label"),
+        ("score,is_same,expected", "{score},{decision},{label}", "own decision"),
+        ("match_value,quality_score,label", "{score},0.{n}1,{label}", "--score"),
+        ("matching,time,label", "{whole},0.{n}1,{label}", "--score"),
+        ("0,1", "{score},{label}", "header that pandas writes"),
         ("", "{a} {b} kind{label} {score}", "--genuine-label"),
     ],
 )
@@ -94,7 +103,9 @@ def test_a_choice_is_named(tmp_path, header, row, message):
 
 
 @pytest.mark.parametrize("listed", ["{label} {a} {b}", "{a} {b} {word}", "{label}"])
-@pytest.mark.parametrize("row", ["{a} {b} {score}", "{score} {b} {a}", "{score}"])
+@pytest.mark.parametrize(
+    "row", ["{a} {b} {score}", "{score} {b} {a}", "{a} {b} A {score}", "{score}"]
+)
 def test_labels_may_be_in_a_list(scratch, row, listed):
     """As Kaldi and voxceleb_trainer write them."""
     rows = lines(row).splitlines()
@@ -177,6 +188,8 @@ def test_files_of_one_kind_of_trial(scratch, write, options):
         (lambda rows: rows("{at},{whole}"), "--decimal comma or --decimal point"),
         (lambda rows: rows("{label},{whole}"), "--decimal comma or --decimal point"),
         (lambda rows: matrix(rows("{whole}"), " "), "--score all for a matrix"),
+        (lambda rows: rows("{score} 1{at}.5"), "--score all for a matrix"),
+        (lambda rows: rows("10{at} 10{at} {score}") + "\n7 7", "fewer fields"),
         (lambda rows: "0\n" + rows("{score}"), "header that pandas writes"),
     ],
 )
@@ -248,3 +261,21 @@ def test_an_empty_file_prints_its_error_and_nothing_else(scratch, content):
     Path("empty").write_bytes(content)
     found = subprocess.run([sys.executable, "-m", "biobench", "eval", "empty"], capture_output=True)
     assert (found.stdout, found.stderr) == (b"", b"error: empty is empty\n")
+
+
+@pytest.mark.parametrize("header", ["", "score,label\n"])
+def test_a_first_trial_that_failed_is_no_header(tmp_path, header):
+    (tmp_path / "s").write_text(f"{header}NA,target\n{lines('{score},{word}')}")
+    trials = read_scores(tmp_path / "s")
+    assert (len(trials), trials["score"].isna().sum()) == (21, 1)
+
+
+def test_a_histogram_of_few_scores_is_noticed(scratch):
+    np.savetxt("g", range(60, 100), "%d")
+    for seed in range(20):
+        scores = np.random.default_rng(seed).normal(30, 10, 1000).clip(0).astype(int)
+        np.savetxt("i", np.bincount(scores, minlength=101), "%d")
+        with pytest.raises(InputError, match="--histogram"):
+            read_scores("g", "i")
+        np.savetxt("i", scores[:100], "%d")
+        assert len(read_scores("g", "i")) == 140

@@ -62,7 +62,9 @@ def test_a_list_as_people_write_it(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "holds no trials"),
+        ("", "is empty"),
+        ("\n", "holds no trials"),
+        (LFW.replace("C\t1\tD", "1\tD"), "last lines are not like those above"),
         ("1 2 0\n0 3 1\n", "could be the first field or the last"),
         (PAIRS.replace("b/1.jpg 0", "b/1.jpg 2"), "line 2: '2' is no label"),
         (PAIRS.replace("b/1.jpg 0", "b/1.jpg"), "line 2: 'a/1.jpg' starts a line without three"),

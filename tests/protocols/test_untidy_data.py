@@ -128,6 +128,7 @@ def test_groups_follow_the_header_and_the_probe(table):
         ('training_subjects = { first = "p9", last = "p8" }', "'p9' comes after 'p8'"),
         ("groups.sight = []", "unknown attribute 'sight'; did you mean 'site'"),
         ('conditions = { one = ["b"], two = ["d"] }', "unknown view 'd'"),
+        ('headline = "accuracy"', "the headline is accuracy, but it has no folds"),
         ('training_views = ["z*"]', "unknown view 'z"),
     ],
 )
@@ -154,3 +155,23 @@ def test_the_contact_sheet_shows_the_doubtful_first_and_the_masks(table, cli):
     black = [np.mean(tile.max(axis=2) == 0) for tile in tiles[1:]]
     assert black[0] < 0.01 < 0.1 < black[1]  # a reference, and a masked probe
     assert "name a .png" in cli("data", "check", "p.toml", "photos", "--sheet=x.txt").errors[0]
+
+
+def test_files_that_name_the_subjects_are_not_taken_for_views(table):
+    for view in "ab":
+        Path(f"all/{view}").mkdir(parents=True)
+        for path in Path("photos").glob(f"*/{view}.png"):
+            shutil.copy(path, f"all/{view}/{path.parent.name}.png")
+    with pytest.raises(InputError, match="look like parts of a dataset"):
+        folders.read(Path("all"))
+
+
+@pytest.mark.parametrize("name", ["#N/A", "1.23457E+11", "7.0"])
+def test_a_name_that_a_spreadsheet_has_damaged_is_refused(table, name):
+    table.loc[:1, "subject"] = ["7", name]
+    with pytest.raises(InputError, match=r"a spreadsheet has left|are one number"):
+        run(table)
+
+
+def test_the_start_of_a_name_may_end_a_range():
+    assert biobench.Subjects(first="Gray_Davis_").fault("k", ["Al", "Gray_Davis", "Zoe"]) is None

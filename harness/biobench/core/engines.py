@@ -35,7 +35,10 @@ class Subjects(Section):
         for end, name in (("first", self.first), ("last", self.last)):
             if name is None or (at := name_order(name)[0]) in orders:
                 continue
-            if not (_form(at) in map(_form, orders) and min(orders) < at < max(orders)):
+            fits_in = any(
+                _form(at) == _form(order) or order.startswith(at.strip("_ ")) for order in orders
+            )
+            if not (fits_in and min(orders) < at < max(orders)):
                 return f"{key}.{end}: {unknown('subject', name, subjects)}"
         if not any(subject in self for subject in subjects):
             return f"{key}: '{self.first}' comes after '{self.last}'"

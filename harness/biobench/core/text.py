@@ -14,6 +14,8 @@ _MARKS = codecs.BOM_UTF8 + codecs.BOM_UTF16
 def read_text(path: Path) -> str:
     if not path.is_file():
         raise InputError(f"no file {path}")
+    if path.suffix.lower() in (".gz", ".zip", ".bz2", ".xz", ".zst", ".7z"):
+        raise InputError(f"{path} is compressed; unpack it first")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than {MAX_BYTES // 10**6} MB")
     if path.stat().st_size <= len(codecs.BOM_UTF8) and not path.read_bytes().strip(_MARKS):

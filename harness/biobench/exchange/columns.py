@@ -10,7 +10,7 @@ import pandas as pd
 from biobench.core.errors import InputError
 from biobench.exchange.tables import Header
 
-NO_SCORE = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
+NO_SCORE = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", '""')
 _GENUINE = "true yes y genuine same target tgt match mated positive client"
 _IMPOSTOR = (
     "false no n different impostor imposter imp nontarget nonmatch mismatch nonmated negative"
@@ -101,6 +101,9 @@ def _labels(column: pd.Series, path: Path) -> pd.Series:
     meanings = {label: is_genuine(label) for label in column.cat.categories[:1000]}
     known = [label for label, meaning in meanings.items() if meaning is not None]
     refuse(~column.isin(known), column, path, "is no label")
+    negative, zero = ([n for n in known if re.fullmatch(form, n)] for form in ("-1.*", "0.*"))
+    if zero:
+        refuse(column.isin(negative), column, path, "is a third label, beside 0 and 1")
     return column.isin([label for label in known if meanings[label]])
 
 
@@ -117,6 +120,8 @@ def _subjects_agree(first: pd.Series, second: pd.Series, path: Path) -> pd.Serie
     same = (first == second).astype(bool)
     unclear = ~same & (first.str.lower() == second.str.lower())
     refuse(unclear, first, path, "differs from the other subject only in letter case")
+    as_floats = (first == second + ".0") | (second == first + ".0")
+    refuse(as_floats, first, path, "is the other subject's number, but is written otherwise")
     return same
 
 

@@ -45,6 +45,8 @@ def without_header(text: str, path: Path) -> tuple[pd.DataFrame, list[str]]:
     heading = _heading(text, separator, fits)
     table = parsed(text, path, width, len(heading), separator).apply(lambda c: c.str.strip())
     table = table[(table != "").any(axis=1)]
+    if len(table) < sum(len(_fields(line, separator)) > 2 for line in heading):
+        raise InputError(f"{path}: its last lines are not like those above them")
     remarks = [
         f"line {number} of {path.name} is taken for a heading"
         for number, line in enumerate(heading, 1)

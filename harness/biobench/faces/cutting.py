@@ -1,7 +1,6 @@
 """From a sample to the face that a system sees: found, cut out and masked."""
 
 import hashlib
-import io
 from dataclasses import dataclass
 
 import cv2
@@ -13,7 +12,7 @@ from biobench.core.datasets import Sample
 from biobench.core.digests import digest
 from biobench.core.errors import FaceError, MachineError
 from biobench.faces.geometry import aligned, corners, moved, resized
-from biobench.faces.images import read_image
+from biobench.faces.images import read_image, source_of
 from biobench.faces.locating import (
     check_landmarks,
     detected,
@@ -88,7 +87,7 @@ class Cutter:
     def cut(self, sample: Sample, alignment: View | None = None, is_masked: bool = False) -> Cut:
         """The protocol's crop, at the size of `alignment`; or, if that has points, that view."""
         cropper: Cropper = self.cropper.build()
-        photo = read_image(sample.path if sample.encoded is None else io.BytesIO(sample.encoded))
+        photo = read_image(source_of(sample))
         landmarks, remark = given_landmarks(sample), ""
         # An aligned crop is defined beyond the photo's edges, and IJB's landmarks lie there.
         if not self.crop_view and ((landmarks < -0.5) | (landmarks > photo.shape[1::-1])).any():

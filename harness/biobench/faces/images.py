@@ -1,5 +1,6 @@
 """Reading an image file as it looks in a viewer."""
 
+import io
 import warnings
 from pathlib import Path
 from typing import IO
@@ -9,6 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from biobench.core.contracts import Array
+from biobench.core.datasets import Sample
 from biobench.core.errors import FaceError
 from biobench.core.files import image_formats
 
@@ -24,6 +26,10 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+
+
+def source_of(sample: Sample) -> Path | IO[bytes]:
+    return sample.path if sample.encoded is None else io.BytesIO(sample.encoded)
 
 
 def open_image(file: Path | IO[bytes]) -> Image.Image:
@@ -68,9 +74,17 @@ def _eight_bit(image: Image.Image, file: Path | IO[bytes]) -> Image.Image:
         return image
     channels = []
     for part in filter(np.size, np.split(pixels, [3], axis=2)):  # the colours, and any alpha
-        white = next((top for top in _WHITES if part.max() <= top), part.max())
-        channels.append(np.rint(part.clip(0) * (255 / white)).astype(np.uint8))
+        channels.append(np.rint(255 * _from_0_to_1(np.nan_to_num(part))).astype(np.uint8))
     return Image.fromarray(np.dstack(channels) if pixels.shape[2] > 1 else channels[0][..., 0])
+
+
+def _from_0_to_1(pixels: Array) -> Array:
+    """A few stray pixels do not count."""
+    low, high = np.quantile(pixels, (0.001, 0.999))
+    if low < -abs(high) / 10:  # signed, as from −1 to 1
+        return ((pixels - low) / max(high - low, 1e-12)).clip(0, 1)
+    white = next((top for top in _WHITES if high <= 1.05 * top), high)
+    return (pixels / white).clip(0, 1)
 
 
 def _deep_colour(file: Path | IO[bytes]) -> Array:

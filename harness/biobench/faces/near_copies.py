@@ -14,7 +14,9 @@ _BANDS, _BAND_BITS = 32, 24  # an image's hash is sorted by so many choices of i
 _NEIGHBOURS = 4  # with which it is compared in each of those orders
 _MOST_BITS = 48  # in which the hashes of a suspect pair differ
 _LEAST_DETAIL = 1.0  # grey levels; plainer images cannot be told apart
-_SAME_DETAIL = 0.85  # correlation; that of different people in one studio reaches 0.7
+_SAME_DETAIL = 0.85  # correlation
+_COMPARED_SIDE = 192
+_MOST_DIFFERENCE = 7  # grey levels; JPEG at quality 50 leaves up to 3, and a second photo from 14
 
 
 def thumbnail(image: Array) -> Array:
@@ -32,7 +34,7 @@ def perceptual_hash(small: Array) -> Array:
 
 
 def near_copies(hashes: Array, thumbnails: Callable[[Array], Array]) -> Array:
-    """An (m, 2) array of rows. `thumbnails` gives those of some rows, to confirm the suspects."""
+    """Pairs of rows whose hashes and thumbnails agree, for `show_the_same` to confirm."""
     suspects = _suspects(hashes)
     if not len(suspects):
         return suspects
@@ -41,6 +43,16 @@ def near_copies(hashes: Array, thumbnails: Callable[[Array], Array]) -> Array:
     parts = np.array_split(places.reshape(-1, 2), len(suspects) // 4096 + 1)
     alike = [np.einsum("ij,ij->i", details[part[:, 0]], details[part[:, 1]]) for part in parts]
     return suspects[np.concatenate(alike) >= _SAME_DETAIL]
+
+
+def show_the_same(first: Array, second: Array) -> bool:
+    """Whether two images differ nowhere by more than saving one again would explain."""
+    size = np.minimum(first.shape[1::-1], second.shape[1::-1])
+    size = np.maximum(1, np.rint(size * min(0.5, _COMPARED_SIDE / size.max()))).astype(int)
+    greys = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY).astype(np.float32) for each in (first, second))
+    a, b = (cv2.resize(grey, size, interpolation=cv2.INTER_AREA) for grey in greys)
+    squares = cv2.GaussianBlur(a - b, (0, 0), 0.7) ** 2
+    return bool(cv2.blur(squares, (5, 5)).max() <= _MOST_DIFFERENCE**2)
 
 
 def _suspects(hashes: Array) -> Array:

@@ -163,7 +163,8 @@ def _unshare_memory() -> None:
     """Through memory that is shared on purpose, a fork would change its parent after all."""
     maps = Path("/proc/self/maps")
     lines = maps.read_text(errors="replace").splitlines() if maps.exists() else []
-    if any(" rw-s " in line and "/sem." not in line for line in lines):
+    # Semaphores and SQLite's index are shared too.
+    if any(" rw-s " in line and not re.search(r"/sem\.|-shm$", line) for line in lines):
         tensor = getattr(sys.modules.get("torch"), "Tensor", ())
         for thing in gc.get_objects():
             if issubclass(type(thing), np.memmap):

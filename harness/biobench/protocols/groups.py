@@ -35,9 +35,12 @@ def groups_among(
 
 def unknown_attributes(wanted: Iterable[str], sets: Sequence[SampleSet]) -> Iterator[str]:
     for attribute in wanted:
-        names = {name for each in sets for sample in each.samples for name in sample.attributes}
+        samples = [sample for each in sets for sample in each.samples]
+        names = {name for sample in samples for name in sample.attributes}
         if column_name(attribute) not in map(column_name, names):
             yield f"groups: {unknown('attribute', attribute, names)}"
+        elif all(is_blank(_value(sample, attribute)) for sample in samples):
+            yield f"groups: no image has a value for '{attribute}'"
 
 
 def _value(sample: Sample, attribute: str) -> str:

@@ -57,6 +57,12 @@ def make_plan(
     if not 0 < (count := sum(map(len, design.blocks))) <= MAX_TRIALS:
         raise InputError(f"{protocol.name} has {count:,} trials; it needs 2 to {MAX_TRIALS:,}")
     plan = plan_of(protocol, design)
+    needs = {"accuracy": ("folds", plan.record.has_folds), "rank1": ("gallery", design.searches)}
+    what, has_it = needs.get(protocol.headline or "", ("", True))
+    if is_strict and not has_it:
+        raise InputError(
+            f"{protocol.name}: the headline is {protocol.headline}, but it has no {what}"
+        )
     if cause := lacking_trials(plan.trials, plan.record):
         raise InputError(f"{protocol.name}: {cause}")
     return plan

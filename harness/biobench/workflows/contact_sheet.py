@@ -1,6 +1,5 @@
 """A protocol's crops on one picture, the doubtful ones first."""
 
-import io
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +11,7 @@ from biobench.core.contracts import Face
 from biobench.core.errors import FaceError, InputError, writing
 from biobench.core.names import name_order
 from biobench.faces.cutting import Cutter
-from biobench.faces.images import read_image
+from biobench.faces.images import read_image, source_of
 from biobench.workflows.preparing import Faces
 
 MOST_TILES = 240
@@ -84,7 +83,7 @@ def _tile(faces: Faces, row: int, cutter: Cutter, is_masked: bool) -> Image.Imag
     face = Face(np.full((1, 1, 3), 230, np.uint8), np.empty((0, 2)))
     with suppress(FaceError):
         if row in faces.failures:
-            file = sample.path if sample.encoded is None else io.BytesIO(sample.encoded)
+            file = source_of(sample)
             face = Face(read_image(file), face.landmarks)
         else:
             face = cutter.cut(sample, None, is_masked).face

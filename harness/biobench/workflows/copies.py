@@ -1,15 +1,18 @@
 """One picture under several names, and the harm that it does to a protocol."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
+from biobench.components.memory import remembered_json
 from biobench.core.contracts import Array
 from biobench.core.datasets import Sample
 from biobench.core.storage import CacheEntry
 from biobench.core.vectors import groups_of
-from biobench.faces.near_copies import near_copies
+from biobench.faces.images import read_image, source_of
+from biobench.faces.near_copies import near_copies, show_the_same
 from biobench.protocols.layout import Batch, Images
 from biobench.protocols.plan import Plan
 
@@ -35,7 +38,9 @@ def copies_among(
         return np.concatenate([entries[at]["thumbnails"][own - starts[at]] for at, own in parts])
 
     pictures = pd.factorize(digests[usable])[0]
-    if len(near := pictures[near_copies(hashes[usable], thumbnails)]):
+    suspects = near_copies(hashes[usable], thumbnails)
+    suspects = suspects[pictures[suspects[:, 0]] != pictures[suspects[:, 1]]]
+    if len(near := pictures[suspects[_confirmed(images, rows[usable[suspects]])]]):
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
@@ -45,6 +50,20 @@ def copies_among(
     repeated = rows[usable[is_repeated]]
     groups = [repeated[own].tolist() for own in groups_of(pictures[is_repeated]) if len(own)]
     return [own for own in groups if len({images.samples[row].id for row in own}) > 1]
+
+
+def _confirmed(images: Images, pairs: Array) -> Array:
+    """For each pair of rows, by their pixels."""
+
+    @lru_cache(maxsize=16)
+    def pixels(row: int) -> Array:
+        return read_image(source_of(images.samples[row]))
+
+    def compare() -> list[bool]:
+        return [show_the_same(pixels(first), pixels(second)) for first, second in pairs.tolist()]
+
+    asked = "copies", [images.contents[row] for row in pairs.ravel()]
+    return np.array(remembered_json("biobench", asked, compare) if len(pairs) else [], bool)
 
 
 def leaks(plan: Plan, copies: Copies) -> list[tuple[Sample, Sample]]:

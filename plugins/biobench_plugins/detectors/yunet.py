@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,7 @@ class YuNet:
     def detect(self, image: Array) -> list[Detection]:
         faces = self._upright(image) or self._faint(image)
         middle = np.array(image.shape[1::-1]) / 2
+        faces += self._overlooked(image, middle, faces)
         tallest = max((face.height for face in faces), default=0)
         # The subject is among the large ones near the middle.
         faces.sort(key=lambda f: (f.height < tallest / 2, np.linalg.norm(f.centre - middle)))
@@ -77,14 +79,28 @@ class YuNet:
 
     def _faint(self, image: Array) -> list[_Face]:
         """A face that is turned far or very small, if a closer look confirms it."""
-        for candidates in _faint_candidates(image):
-            candidates.sort(key=lambda face: -face.confidence)
-            closer = (self._turned(image, face) for face in candidates[:_MOST_REFINED])
-            if found := next(
-                (face for face in closer if face and face.confidence > _CONFIRMED), None
-            ):
-                return [found]
-        return []
+        found = (self._confirmed(image, each) for each in _faint_candidates(image))
+        return next(filter(None, found), [])
+
+    def _overlooked(self, image: Array, middle: Array, faces: list[_Face]) -> list[_Face]:
+        """Where all faces are far from the middle, a smaller or a turned one may be there."""
+        offsets = [float(np.linalg.norm(face.centre - middle)) for face in faces]
+        if not faces or any(far < face.height for far, face in zip(offsets, faces, strict=True)):
+            return []
+        width = min(1.5 * min(offsets), max(image.shape))
+        candidates = [
+            face
+            for degrees in range(0, 360, 90)
+            for face in _in_window(image, middle, width, degrees, _PORTRAIT_SIDE, _FAINT)
+            if all(np.linalg.norm(face.centre - known.centre) > known.height / 2 for known in faces)
+        ]
+        return self._confirmed(image, candidates)
+
+    def _confirmed(self, image: Array, candidates: list[_Face]) -> list[_Face]:
+        """The first that a closer look shows to be a face."""
+        candidates.sort(key=lambda face: -face.confidence)
+        closer = (self._turned(image, face) for face in candidates[:_MOST_REFINED])
+        return list(islice((face for face in closer if face and face.confidence > _CONFIRMED), 1))
 
     def _refined(self, image: Array, face: _Face) -> _Face:
         if face.confidence < self.sure or face.leans:

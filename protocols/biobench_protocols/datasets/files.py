@@ -25,6 +25,8 @@ def subject_name(text: str, where: object) -> str:
     name = unicodedata.normalize("NFC", " ".join(text.split()))
     if any(unicodedata.category(character) == "Cc" for character in name):
         raise InputError(f"{where}: the subject '{name}' holds a control character")
+    if re.fullmatch(r"#(N/A|[A-Z/0]+[!?])|\d[.,]\d+E\+\d\d", name):
+        raise InputError(f"{where}: '{name}' is what a spreadsheet has left of the subject's name")
     return name
 
 
@@ -32,6 +34,8 @@ def refuse_two_spellings(subjects: set[str], source: Path) -> None:
     """Taken as two people, one person could be in both training and test."""
     seen: dict[str, str] = {}
     for subject in sorted(subjects):
+        if re.fullmatch(r"\d+\.0", subject) and subject[:-2] in subjects:
+            raise InputError(f"{source}: subjects '{subject[:-2]}' and '{subject}' are one number")
         if (other := seen.setdefault(folded(subject), subject)) != subject:
             raise InputError(
                 f"{source}: subjects '{other}' and '{subject}' differ only in letter case; "

@@ -1,10 +1,11 @@
 """A folder per subject. An image's view is its path below that folder, without the suffix."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from biobench import Dataset, InputError, Sample, files_in, is_image, warn
+from biobench import FEWEST_SUBJECTS, Dataset, InputError, Sample, files_in, is_image, warn
 from biobench_protocols.datasets.files import folded, refuse_two_spellings, subject_name
 from biobench_protocols.wording import first_few
 
@@ -46,7 +47,11 @@ def _refuse_another_layout(folder: Path, below: Sequence[tuple[str, ...]]) -> No
     inner = {parts[:2] for parts in below if len(parts) > 2}
     named = [top for top in tops if _PARTS.fullmatch(top)]
     are_named_as_parts = len(named) > 1 or any(top in named for top, _ in inner)
-    hold_the_subjects = 0 < len(tops) <= _FEW_FOLDERS and len(inner) >= _MANY_BELOW * len(tops)
+    # As in before/anna.png and after/anna.png, where the subjects are the files.
+    names = Counter(parts[1] for parts in below if len(parts) == 2 and not parts[1].isdecimal())
+    shared = sum(count > 1 for count in names.values())
+    many = _MANY_BELOW * (1 if len(tops) < FEWEST_SUBJECTS else len(tops))
+    hold_the_subjects = len(tops) <= _FEW_FOLDERS and max(len(inner), shared) >= many
     if are_named_as_parts or hold_the_subjects:
         raise InputError(
             f"{folder} has the folders {first_few(named or tops)}, which look like parts of a "

@@ -44,8 +44,8 @@ def read(path: Path, view_of: Callable[[Row], str] = _view) -> Dataset:
         attributes = {k: v for k, v in row.cells.items() if k and k not in _NOT_ATTRIBUTES}
         landmarks, name = _landmarks(row), f"{subject}/{view}"
         if earlier := samples.get((image, subject, view)):
-            if earlier.landmarks != landmarks:
-                raise InputError(f"{row.where}: an earlier row gives {image.name} other landmarks")
+            if (earlier.landmarks, earlier.attributes) != (landmarks, attributes):
+                raise InputError(f"{row.where}: an earlier row says otherwise of {image.name}")
             continue
         repeats[name] += 1
         unique = name if repeats[name] == 1 else f"{name}/{repeats[name]}"

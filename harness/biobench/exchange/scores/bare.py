@@ -41,6 +41,8 @@ class Bare:
 def read_bare(path: Path, score: str | int | None, decimal: Decimal | None) -> Bare:
     if path.suffix.lower() == ".npy":
         array = read_array(path)
+        if array.ndim == 2 and len(array) == 2 and np.isin(array, (-1, 0, 1)).all(axis=1).any():
+            array = array.T  # a row of scores and one of labels
         if array.ndim != 2 or not 1 < array.shape[1] <= _NARROW or len(array) == 1:
             return Bare(array.ravel().astype(float), "every number")
         return _of_columns(columns_of(array, path), path, score)
@@ -50,17 +52,20 @@ def read_bare(path: Path, score: str | int | None, decimal: Decimal | None) -> B
     separator = _separator(text, path, decimal)
     rows = [split(line, separator) for line in last_lines(text)]
     widths = {len(list(filter(None, row))) for row in rows}
-    is_wide = (
-        len(rows) == 1 or max(widths, default=0) > 1000 or (len(widths) > 1 and separator == SPACES)
-    )
-    if is_wide and score in (None, EVERY_COLUMN):
+    is_ragged = len(widths) > 1 and separator == SPACES
+    if (len(rows) == 1 or max(widths, default=0) > 1000 or is_ragged) and score in (
+        None,
+        EVERY_COLUMN,
+    ):
         fields = re.split(
             r"\s+" if separator == SPACES else rf"[\s{separator}]+", without_comments(text)
         )
         cells = pd.Series(list(filter(None, fields)), dtype="string[pyarrow]")
-        if cells.iloc[:2000].map(
-            lambda cell: is_number(cell) or cell.lower() == "nan"
-        ).all() and len(cells):
+        sample = cells.iloc[:2000].tolist()
+        are_numbers = sample and all(is_number(cell) or cell.lower() == "nan" for cell in sample)
+        # Whole numbers among fractions may be names.
+        whole = sum(cell.lstrip("-").isdecimal() for cell in sample) / max(len(sample), 1)
+        if are_numbers and (whole < 0.3 or (whole == 1 and not is_ragged) or score):
             return Bare(numbers(cells, path).to_numpy(), "every number")
     return _of_columns(columns_in(text, path, separator), path, score)
 
@@ -94,8 +99,9 @@ def looks_like_a_histogram(impostor: Array, genuine: Array) -> bool:
     is_sorted_list = (np.diff(impostor) <= 0).all() and impostor[0] <= genuine.max()
     spans_the_scores = 5 <= len(impostor) <= 20 * (genuine.max() + 1)
     dies_away = impostor[-1] <= impostor.max() / 20
-    # A smooth hill is climbed once and descended once; a list of scores jumps about.
-    is_smooth = np.abs(np.diff(impostor)).sum() <= min(4, len(impostor) / 4) * impostor.max()
+    # Neighbours in a list of scores differ by twice its variance.
+    roots = np.sqrt(impostor)
+    is_smooth = np.mean(np.diff(roots) ** 2) < 0.6 * roots.var()
     return bool(spans_the_scores and dies_away and is_smooth and not is_sorted_list)
 
 
@@ -119,8 +125,15 @@ def _separator(text: str, path: Path, decimal: Decimal | None) -> str:
     if 2 * len(pairs) <= len(lines) or not all(is_one_number):
         return separator
     before, after = ({found[side] for found in pairs} for side in (1, 2))
+    numbered = [(int(found[1].replace("−", "-")), float(f"0.{found[2]}")) for found in pairs]
+    firsts = [first for first, _ in numbered]
+    is_grouped = len(before) > 2 and firsts == sorted(firsts) and numbered != sorted(numbered)
     if len(pairs) > 2 and (
-        len(before) == len(pairs) or before == {"1"} or after <= {"0"} or after <= {"1"}
+        is_grouped
+        or len(before) == len(pairs)
+        or before == {"1"}
+        or after <= {"0"}
+        or after <= {"1"}
     ):
         raise InputError(
             f"{path}: '{pairs[-1][0]}' could be one number with a decimal comma, or a score beside "
@@ -141,8 +154,6 @@ def _of_columns(columns: list[Column], path: Path, score: str | int | None) -> B
         taken = [score_by_name(columns, path)]
     else:
         taken = _by_content(columns, numeric, path)
-    if len(columns) == 1 and not columns[0].name:
-        _refuse_a_stray_zero(columns[0].cells, path)
     scores = np.column_stack([numbers(column.cells, path) for column in taken]).ravel()
     how = str(taken[0]) if len(taken) == 1 else f"all {len(taken)} columns of numbers"
     return Bare(scores, how, bool(DISTANCES.intersection(taken[0].name.split("_"))))
@@ -151,12 +162,15 @@ def _of_columns(columns: list[Column], path: Path, score: str | int | None) -> B
 def _by_content(columns: list[Column], numeric: list[Column], path: Path) -> list[Column]:
     has_names = any(not column.is_numeric for column in columns)
     if len(numeric) > _NARROW and not has_names:
-        return numeric
+        starts_with_names = not numeric[0].has_fractions and all(
+            c.has_fractions for c in numeric[1:]
+        )
+        return numeric[1:] if starts_with_names else numeric
     candidates = [column for column in numeric if not column.meanings] or numeric[-1:]
     fractional = [column for column in candidates if column.has_fractions]
     if len(candidates) <= 1 or len(fractional) == 1:
         return fractional or candidates or columns[-1:]
-    if len(fractional) == len(numeric) and not has_names:
+    if len(fractional) == len(numeric) and not has_names and _are_alike(numeric, path):
         return numeric
     names = " or ".join(str(column.place) for column in (fractional or candidates)[:12])
     raise InputError(
@@ -165,9 +179,7 @@ def _by_content(columns: list[Column], numeric: list[Column], path: Path) -> lis
     )
 
 
-def _refuse_a_stray_zero(cells: pd.Series, path: Path) -> None:
-    if cells.iloc[0] == "0" and len(cells) > 2 and cells.iloc[1:].str.contains("[.,]").all():
-        raise InputError(
-            f"{path}: its first line, '0', may be a score or the header that pandas writes; "
-            "delete it, or write 0.0"
-        )
+def _are_alike(columns: list[Column], path: Path) -> bool:
+    """The columns of a matrix overlap, unlike a score and its seconds."""
+    quartiles = np.array([np.nanquantile(numbers(c.cells, path), (0.25, 0.75)) for c in columns])
+    return len(columns[0].cells) < 10 or bool(quartiles[:, 0].max() <= quartiles[:, 1].min())

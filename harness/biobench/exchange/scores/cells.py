@@ -88,7 +88,8 @@ def chosen(columns: list[Column], option: str, value: str | int, path: Path) -> 
 def columns_in(text: str, path: Path, separator: str | None = None) -> list[Column]:
     """Without the title and the empty rows and columns."""
     separator = separator or separator_of(text)
-    text = without_comments(text) if separator == SPACES else text
+    if separator == SPACES:
+        text = without_comments(_with_its_header(text))
     if not (last := [split(line, separator) for line in last_lines(text)]):
         raise InputError(f"{path} holds no scores")
     width = Counter(map(len, last)).most_common(1)[0][0]
@@ -105,7 +106,26 @@ def columns_in(text: str, path: Path, separator: str | None = None) -> list[Colu
         refuse(short, table[0], path, "starts a line with fewer fields than the others")
     elif len(last[-1]) < width and all(len(cells) == width for cells in last[:-1]):
         raise InputError(f"{path}: its last line, '{last_lines(text)[-1][:40]}', is cut short")
+    _refuse_a_stray_header(table, names, path)
     return _columns(table, names, path)
+
+
+def _with_its_header(text: str) -> str:
+    """numpy writes that as a comment. It counts if it calls a column the score."""
+    found = re.match(r"#([^\r\n]*\b(score|distance|similarity)s?\b[^\r\n]*)", text, re.IGNORECASE)
+    is_as_wide = found and len(found[1].split()) == len((last_lines(text) or [""])[-1].split())
+    return text[1:] if found and is_as_wide and not any(map(is_number, found[1].split())) else text
+
+
+def _refuse_a_stray_header(table: pd.DataFrame, names: list[str], path: Path) -> None:
+    first = table.iloc[0].tolist()
+    if not names and first in (["0"], ["0", "1"]) and len(table) > 2:
+        has_points = table.iloc[1:200].apply(lambda column: column.str.contains("[.,]").all())
+        if has_points.any():
+            raise InputError(
+                f"{path}: its first line may be a trial, or the header that pandas writes; "
+                "delete it, or write its score with a point"
+            )
 
 
 def columns_of(array: Array, path: Path) -> list[Column]:
@@ -151,16 +171,13 @@ def _heading(text: str, separator: str, typical: list[str]) -> tuple[list[str], 
         cells = split(line, separator)
         if not any(cells):
             doubtful = None
-        elif _counts_columns(cells) and not names:
+        elif not names and _counts_columns(cells, typical):
             names = [""] * len(cells)
-        elif not any(is_number(cell) or cell.lower() == "nan" for cell in cells):
-            if any(names) and not all(cells) and any(is_genuine(c) is not None for c in cells):
-                return names, at  # a first trial that has no score
-            is_wide_enough = len(cells) == len(typical) or (
-                len(cells) > len(typical) and separator != SPACES
-            )
-            if is_wide_enough and (sum(map(bool, cells)) > 1 or len(cells) <= 2):
-                names, doubtful = [column_name(cell) for cell in cells], None
+        elif not any(map(is_number, cells)) and not _is_a_failed_trial(cells, typical):
+            found = _names(cells, len(typical), separator)
+            # A row of units below the header has fewer.
+            if sum(map(bool, found)) >= max(1, sum(map(bool, names))):
+                names, doubtful = found, None
         elif names or _is_like(cells, typical):
             return names, at if doubtful is None else doubtful
         elif doubtful is None:
@@ -168,10 +185,35 @@ def _heading(text: str, separator: str, typical: list[str]) -> tuple[list[str], 
     return names, len(lines) if names else 0
 
 
-def _counts_columns(cells: list[str]) -> bool:
-    """As pandas heads a table without names."""
+def _names(cells: list[str], width: int, separator: str) -> list[str]:
+    """None if the line is no header, but a title."""
+    if cells[0].startswith('"') and len(cells) == width - 1:  # R leaves out that of the row names
+        cells = ["", *cells]
+    is_wide_enough = len(cells) == width or (len(cells) > width and separator != SPACES)
+    is_header = is_wide_enough and (sum(map(bool, cells)) > 1 or len(cells) <= 2)
+    return [column_name(cell) for cell in cells] if is_header else []
+
+
+def _is_a_failed_trial(cells: list[str], typical: list[str]) -> bool:
+    """No score where the typical row has its numbers, and something in another cell."""
+    pairs = list(zip(cells, typical, strict=False))
+    at_numbers = [own.lower() for own, other in pairs if is_number(other)]
+    is_title = sum(map(bool, cells)) == 1 and not any(at_numbers) and len(cells) > 2
+    is_labelled = any(is_genuine(own) is not None for own, _ in pairs) or any(at_numbers)
+    return bool(at_numbers) and set(at_numbers) <= set(NO_SCORE) and is_labelled and not is_title
+
+
+def _counts_columns(cells: list[str], typical: list[str]) -> bool:
+    """As pandas heads a table without names, or a matrix is headed by numbers."""
     filled = list(filter(None, cells))
-    return filled == [*map(str, range(len(filled)))] and (len(filled) > 2 or not cells[0])
+    if not all(map(str.isdecimal, filled)) or len(cells) < 2:
+        return False
+    is_above_fractions = sum("." in cell for cell in typical) >= max(2, len(typical) - 1)
+    is_from_zero = filled == [*map(str, range(len(filled)))]
+    counts_up = bool((np.diff([int(cell) for cell in filled]) > 0).all())
+    return (is_above_fractions and counts_up) or (
+        is_from_zero and (len(filled) > 2 or not cells[0])
+    )
 
 
 def _is_like(cells: list[str], typical: list[str]) -> bool:

@@ -8,7 +8,7 @@ import pandas as pd
 from biobench.core.errors import InputError, unknown
 from biobench.exchange.columns import genuine_in, is_genuine, refuse
 from biobench.exchange.scores.bare import read_array
-from biobench.exchange.scores.cells import columns_in, last_lines, separator_of, split
+from biobench.exchange.scores.cells import columns_in, is_number, last_lines, separator_of, split
 from biobench.exchange.spreadsheets import table_text
 from biobench.exchange.trial_lists import listed_trials
 
@@ -47,7 +47,7 @@ def joined(scores: pd.DataFrame, path: Path, listed: Path, genuine: str | None) 
                 f"{path} has {len(scores):,} scores without names, and {listed} has "
                 f"{len(trials):,} trials"
             )
-        return trials.assign(score=scores["score"].to_numpy())
+        return _with(trials, scores)
 
     given = scores.assign(key=_keys(scores, _SIDES)).drop_duplicates(["key", "score"])
     refuse(given["key"].duplicated(), given["key"], path, "has two different scores")
@@ -62,7 +62,13 @@ def joined(scores: pd.DataFrame, path: Path, listed: Path, genuine: str | None) 
             f"{path} lacks {np.sum(places < 0):,} of the {len(trials):,} trials of {listed}, such "
             f"as '{example}'"
         )
-    return trials.assign(score=given["score"].to_numpy()[places])
+    return _with(trials, given.iloc[places])
+
+
+def _with(trials: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
+    return trials.assign(
+        **{name: scores[name].to_numpy() for name in ("score", "fold") if name in scores}
+    )
 
 
 def _labels_alone(path: Path, genuine: str | None) -> pd.DataFrame | None:
@@ -71,9 +77,15 @@ def _labels_alone(path: Path, genuine: str | None) -> pd.DataFrame | None:
     else:
         text = table_text(path)
         last = split((last_lines(text) or [""])[-1], separator_of(text))
-        if len(last) != 1 or (genuine is None and is_genuine(last[0]) is None):
+        if not last or not all(
+            is_number(cell) or is_genuine(cell) is not None for cell in last[:-1]
+        ):
             return None
-        labels = columns_in(text, path)[0].cells
+        columns = [column for column in columns_in(text, path) if not column.is_index]
+        is_a_row = len(columns[0].cells) == 1
+        if len(columns) > 1 and not is_a_row:
+            return None
+        labels = pd.concat([column.cells for column in columns], ignore_index=is_a_row)
     table = (labels if genuine is None else with_genuine_label(labels, genuine, path)).to_frame(
         "genuine"
     )

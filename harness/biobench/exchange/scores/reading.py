@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from biobench.core.errors import InputError
+from biobench.core.errors import InputError, warn
 from biobench.core.names import is_blank, name_order
 from biobench.evaluation.scores import Scores
 from biobench.evaluation.thresholds import fold_thresholds
@@ -69,7 +69,7 @@ def read_scores(
     elif histogram:
         raise InputError("--histogram is for the file of --impostor")
     else:
-        found = _of_one_file(path, score, label, value, Path(trials) if trials else None)
+        found = _of_one_file(path, score, label, value, Path(trials) if trials else None, decimal)
     about = found.attrs
     found.attrs = {}  # which pandas would copy at every step
     for kind, present in (("genuine", found["genuine"]), ("impostor", ~found["genuine"])):
@@ -117,19 +117,24 @@ def _of_one_file(
     label: str | int | None,
     value: str | None,
     listed: Path | None,
+    decimal: bare.Decimal | None,
 ) -> pd.DataFrame:
-    columns = _columns(path)
-    if len(columns) == 1:
-        only = bare.read_bare(path, score, None) if listed else None
-        if not (listed and only):
-            raise InputError(
-                f"{path} holds scores alone; give their labels as --trials FILE, or two files as "
-                "--genuine FILE --impostor FILE"
-            )
+    columns = [] if listed and path.suffix.lower() == ".npy" else _columns(path)
+    if listed and (decimal or _has_no_names(columns)):
+        only = bare.read_bare(path, score, decimal)
         found = joined(pd.DataFrame({"score": only.scores}), path, listed, value)
-        return _described(found, f"labels from {listed}, in order", only.are_distances)
+        return _described(
+            found, f"scores from {only.how}, labels from {listed} in order", only.are_distances
+        )
+    if len(columns) == 1:
+        raise InputError(
+            f"{path} holds scores alone; give their labels as --trials FILE, or two files as "
+            "--genuine FILE --impostor FILE"
+        )
 
     roles = roles_of(columns, path, score, label)
+    if listed and not {"reference", "probe"} <= roles.others.keys():
+        roles.others |= _sides(roles, columns, path)
     table = pd.DataFrame({role: column.cells for role, column in roles.others.items()})
     table["score"] = numbers(roles.score.cells, path)
     are_distances = bool(DISTANCES.intersection(roles.score.name.split("_")))
@@ -140,17 +145,39 @@ def _of_one_file(
 
     is_attack = _attacks(roles)
     found, source = _labelled(table[~is_attack], roles, value, path)
-    if label is None and roles.label_may_be_a_decision and _is_a_threshold(found):
-        raise InputError(
-            f"{path}: {roles.label} follows from the score, and may be the system's own decision; "
-            "name the true labels with --label"
+    if label is None and roles.label and _is_a_threshold(found):
+        doubt = (
+            f"{path}: {roles.label} follows from the score, and may be the system's own decision"
         )
+        has_rivals = any(len(column.meanings) == 2 for column in roles.unused(columns))
+        if roles.label_may_be_a_decision or has_rivals:
+            raise InputError(f"{doubt}; name the true labels with --label")
+        if not roles.label.name:
+            warn(doubt)
     how = f"scores from {roles.score}, {source}" + f", {is_attack.sum():,} attacks apart" * bool(
         is_attack.any()
     )
     found = _described(found, how, are_distances)
     found.attrs["attacks"] = tuple(table["score"][is_attack])
     return found
+
+
+def _has_no_names(columns: list[Column]) -> bool:
+    """One column or one row of scores, perhaps after an index; or a matrix."""
+    rest = [column for column in columns if not column.is_index]
+    if len(rest) < 2 or all(c.is_numeric and len(c.cells) == 1 for c in rest):
+        return True
+    return all(column.has_fractions for column in rest)
+
+
+def _sides(roles: Roles, columns: list[Column], path: Path) -> dict[str, Column]:
+    """The first two columns of names. With fewer, scores could only be taken in order."""
+    others = [c for c in columns if c not in (roles.score, roles.label, roles.others.get("fold"))]
+    names = [c for c in others if not (c.has_fractions or c.meanings or c.is_index)]
+    names.sort(key=lambda column: column.is_numeric)
+    if len(names) == 1:
+        raise InputError(f"{path}: {names[0]} names its trials, but a list has two names for each")
+    return dict(zip(("reference", "probe"), names, strict=False))
 
 
 def _columns(path: Path) -> list[Column]:
@@ -168,6 +195,8 @@ def _attacks(roles: Roles) -> pd.Series:
     if kinds := roles.others.get("attack"):
         named = [k for k in kinds.cells.unique() if not (is_blank(k) or k.lower() in _NO_ATTACK)]
         is_attack |= kinds.cells.isin(named)
+    if real := roles.others.get("probe_subject"):  # as bob's older lists have it
+        is_attack |= real.cells.str.match("attack(/|$)")
     if roles.label:
         is_attack |= roles.label.cells.isin([v for v in roles.label.values if v.lower() in ATTACKS])
     return is_attack

@@ -9,7 +9,7 @@ from biobench.exchange.scores.cells import Column, chosen
 from biobench.exchange.trial_lists import SIDE_COLUMNS
 
 DISTANCES = {"distance", "distances", "dist", "dissimilarity"}
-_SCORES = {"score", "scores", "similarity", "similarities", "sim", "llr", *DISTANCES}
+_SCORES = {"score", "scores", "similarity", "similarities", "sim", "llr", "cosine", *DISTANCES}
 _TRUTHS = (
     "genuine is_genuine label labels true_label same is_same issame same_person mated target "
     "is_target actual actuals truth ground_truth gt y_true"
@@ -34,6 +34,9 @@ class Roles:
     score: Column
     label: Column | None
     others: dict[str, Column] = field(default_factory=dict)  # by the keys of `_NAMED`
+
+    def unused(self, columns: list[Column]) -> list[Column]:
+        return [c for c in columns if c not in (self.score, self.label, *self.others.values())]
 
     @property
     def label_may_be_a_decision(self) -> bool:
@@ -73,7 +76,14 @@ def roles_of(
 def score_by_name(columns: list[Column], path: Path) -> Column:
     exact = [c for c in columns if c.name in _SCORES]
     alike = [c for c in columns if c.is_numeric and _SCORES.intersection(c.name.split("_"))]
-    candidates = exact or alike or [c for c in columns if c.has_fractions]
+    varying = [
+        c for c in columns if c.is_numeric and len(c.values) != 1 and not (c.meanings or c.is_index)
+    ]
+    if [column.name for column in exact] == ["score"]:
+        return exact[0]
+    candidates = [c for c in columns if c in exact or c in alike]
+    if not exact:
+        candidates += [c for c in varying if c not in candidates and (c.has_fractions or not alike)]
     if len(candidates) == 1:
         return candidates[0]
     raise _several(path, "score", candidates or columns)
@@ -93,7 +103,13 @@ def _truth(columns: list[Column], path: Path) -> Column | None:
     truths = _distinct([c for c in truths if c.meanings] or truths)
     if len(truths) > 1:
         raise _several(path, "label", truths)
+    truths += [c for c in columns if c.name in ("type", "class", "key") and _has_plain_words(c)]
     return next(iter(truths or (c for c in columns if c.name in _TRUTHS_OR_DECISIONS)), None)
+
+
+def _has_plain_words(column: Column) -> bool:
+    words = {"genuine", "impostor", "imposter", "target", "nontarget"}
+    return bool(column.values) and {value.lower() for value in column.values} <= words
 
 
 def _is_label(column: Column, columns: list[Column]) -> bool:
