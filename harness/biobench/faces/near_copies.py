@@ -1,4 +1,4 @@
-"""Finds images that were saved again or resized, in a time that grows with their number alone."""
+"""Finds images that were saved again or resized, without comparing all with all."""
 
 from collections.abc import Callable
 
