@@ -21,9 +21,10 @@ lint: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-.venv/installed: .venv/runnable
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
-	touch $@
+	touch $@ .venv/runnable
 
 # OpenCV's contrib build is a test oracle only, and clashes with the plain build.
 .venv-contrib/installed: constraints.txt

@@ -31,9 +31,8 @@ ABSENT = "absent"
 _BY_DATE = "dated "  # begins a signature that does not cover the content
 _MOST_HASHED_BYTES = 2 << 30
 _NOT_FILES = ("/proc/", "/sys/")
-_VARIABLE = "$"  # before the name of one of the environment, which is kept like a path
-
-_LOOK_UPS = ("get", "getenv", "__contains__", "__call__")
+_VARIABLE = "$"  # marks a variable of the environment, which is kept like a path
+_LOOK_UPS = ("get", "getenv", "__contains__", "__call__")  # between a caller and its variable
 
 _watching: list["Reads"] = []
 _thread = threading.local()

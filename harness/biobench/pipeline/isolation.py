@@ -51,7 +51,10 @@ class Isolated(Generic[T]):
         forks = can_fork()
         context: Any = multiprocessing.get_context("fork") if forks else get_context("loky")
         self._reader, writer = context.Pipe(duplex=False)
-        call = function if forks else partial(_call_pickled, _by_value(function))
+        if forks:
+            call = partial(_call_unshared, function, _in_shared_memory())
+        else:
+            call = partial(_call_pickled, _by_value(function))
         options = {} if forks else {"env": ONE_THREAD}
         self._process = context.Process(target=_serve, args=(call, writer, os.getpid()), **options)
         with closing(writer):
@@ -85,10 +88,12 @@ def can_fork() -> bool:
     has_cuda = torch is not None and torch.version.cuda and torch.cuda.device_count()
     has_threads = {"jax", "tensorflow", "cupy"} & sys.modules.keys()
     has_pools = any(_POOLS.search(f"{type(t)} {t.name}") for t in threading.enumerate())
-    return sys.platform == "linux" and not (has_cuda or has_threads or has_pools or _has_numbas())
+    return sys.platform == "linux" and not (
+        has_cuda or has_threads or has_pools or _numba_runs_openmp()
+    )
 
 
-def _has_numbas() -> bool:
+def _numba_runs_openmp() -> bool:
     with suppress(KeyError, ValueError):  # it is not loaded, or has started none
         return sys.modules["numba"].threading_layer() == "omp"
     return False
@@ -118,6 +123,7 @@ def _kill_with_descendants(pid: int) -> None:
 
 
 def _serve(call: Callable[[], Any], writer: Any, parent: int) -> None:
+    gc.freeze()  # or its first collection would copy every page of the parent's objects
     settle_in()
     had_one_thread = os.environ.get("OMP_NUM_THREADS") == "1"
     os.environ |= {k: v for k, v in ONE_THREAD.items() if k != "NUMBA_NUM_THREADS"}
@@ -138,7 +144,6 @@ def _answer(call: Callable[[], Any], writer: Any) -> None:
     try:
         with ExitStack() as stack:
             _use_one_thread(stack)
-            _unshare_memory()
             answer: tuple[Any, Any] = call(), None
     except (DamagedEntry, MachineError, ComponentError) as error:
         answer = None, error
@@ -159,18 +164,25 @@ def _use_one_thread(stack: ExitStack) -> None:
         stack.enter_context(joblib.parallel_config(backend="threading"))
 
 
-def _unshare_memory() -> None:
-    """Through memory that is shared on purpose, a fork would change its parent after all."""
-    maps = Path("/proc/self/maps")
-    lines = maps.read_text(errors="replace").splitlines() if maps.exists() else []
+def _in_shared_memory() -> list[Any]:
+    """The tensors and mapped arrays through which a fork would change its parent after all."""
+    lines = Path("/proc/self/maps").read_text(errors="replace").splitlines()
     # Semaphores and SQLite's index are shared too.
-    if any(" rw-s " in line and not re.search(r"/sem\.|-shm$", line) for line in lines):
-        tensor = getattr(sys.modules.get("torch"), "Tensor", ())
-        for thing in gc.get_objects():
-            if issubclass(type(thing), np.memmap):
-                thing.flags.writeable = False
-            elif issubclass(type(thing), tensor) and not thing.is_sparse and thing.is_shared():
-                thing.data = thing.data.clone()
+    if not any(" rw-s " in line and not re.search(r"/sem\.|-shm$", line) for line in lines):
+        return []
+    things, tensor = gc.get_objects(), getattr(sys.modules.get("torch"), "Tensor", np.memmap)
+    kinds = {kind for kind in set(map(type, things)) if issubclass(kind, (np.memmap, tensor))}
+    found = (thing for thing in things if type(thing) in kinds)
+    return [t for t in found if isinstance(t, np.memmap) or (not t.is_sparse and t.is_shared())]
+
+
+def _call_unshared(function: Callable[[], Any], shared: list[Any]) -> Any:
+    for thing in shared:
+        if isinstance(thing, np.memmap):
+            thing.flags.writeable = False
+        else:
+            thing.data = thing.data.clone()
+    return function()
 
 
 def _by_value(function: Callable[[], Any]) -> bytes:

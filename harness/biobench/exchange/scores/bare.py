@@ -29,6 +29,8 @@ from biobench.protocols.table import MAX_TRIALS
 Decimal = Literal["point", "comma"]
 EVERY_COLUMN = "all"
 _NARROW = 8  # columns, beyond which a table of nothing but numbers is a matrix
+_WIDEST_TABLE = 1000
+_TWO_WHOLE_NUMBERS = re.compile(r"([-+−]?\d+),(\d+)([eE].*)?")
 
 
 @dataclass(frozen=True)
@@ -50,24 +52,27 @@ def read_bare(path: Path, score: str | int | None, decimal: Decimal | None) -> B
     text = table_text(path)
     text = re.sub(r"[\[\]]", " ", text) if text.lstrip().startswith("[") else text  # from print()
     separator = _separator(text, path, decimal)
-    rows = [split(line, separator) for line in last_lines(text)]
-    widths = {len(list(filter(None, row))) for row in rows}
-    is_ragged = len(widths) > 1 and separator == SPACES
-    if (len(rows) == 1 or max(widths, default=0) > 1000 or is_ragged) and score in (
-        None,
-        EVERY_COLUMN,
-    ):
-        fields = re.split(
-            r"\s+" if separator == SPACES else rf"[\s{separator}]+", without_comments(text)
-        )
-        cells = pd.Series(list(filter(None, fields)), dtype="string[pyarrow]")
-        sample = cells.iloc[:2000].tolist()
-        are_numbers = sample and all(is_number(cell) or cell.lower() == "nan" for cell in sample)
-        # Whole numbers among fractions may be names.
-        whole = sum(cell.lstrip("-").isdecimal() for cell in sample) / max(len(sample), 1)
-        if are_numbers and (whole < 0.3 or (whole == 1 and not is_ragged) or score):
-            return Bare(numbers(cells, path).to_numpy(), "every number")
+    if score in (None, EVERY_COLUMN) and (cells := _loose_numbers(text, separator, score)):
+        scores = numbers(pd.Series(cells, dtype="string[pyarrow]"), path)
+        return Bare(scores.to_numpy(), "every number")
     return _of_columns(columns_in(text, path, separator), path, score)
+
+
+def _loose_numbers(text: str, separator: str, score: str | int | None) -> list[str]:
+    """All cells of a file that is no table: one row, very long rows, or rows of any lengths."""
+    rows = [split(line, separator) for line in last_lines(text)]
+    widths = {sum(map(bool, row)) for row in rows}
+    is_ragged = len(widths) > 1 and separator == SPACES
+    if not (len(rows) == 1 or max(widths, default=0) > _WIDEST_TABLE or is_ragged):
+        return []
+    between = r"\s+" if separator == SPACES else rf"[\s{separator}]+"
+    cells = list(filter(None, re.split(between, without_comments(text))))
+    sample = cells[:2000]
+    if not sample or not all(is_number(cell) or cell.lower() == "nan" for cell in sample):
+        return []
+    whole = np.mean([cell.lstrip("-").isdecimal() for cell in sample])
+    may_hold_names = whole >= 0.3 and (whole < 1 or is_ragged)
+    return [] if may_hold_names and score != EVERY_COLUMN else cells
 
 
 def read_array(path: Path) -> Array:
@@ -114,32 +119,29 @@ def _separator(text: str, path: Path, decimal: Decimal | None) -> str:
     separator, lines = separator_of(text), [line.strip() for line in last_lines(text)]
     if separator != "," or decimal == "point":
         return separator
-    pairs = [
-        found for line in lines if (found := re.fullmatch(r"([-+−]?\d+),(\d+)([eE].*)?", line))
-    ]
-    is_one_number = [
-        bool(re.fullmatch(r"[^,]*(,[\deE+-]+)?", line)) and "." not in line for line in lines
-    ]
     if decimal == "comma":
         return SPACES
-    if 2 * len(pairs) <= len(lines) or not all(is_one_number):
+    pairs = list(filter(None, map(_TWO_WHOLE_NUMBERS.fullmatch, lines)))
+    are_one_number = all(re.fullmatch(r"[^,.]*(,[\deE+-]+)?", line) for line in lines)
+    if 2 * len(pairs) <= len(lines) or not are_one_number:
         return separator
-    before, after = ({found[side] for found in pairs} for side in (1, 2))
-    numbered = [(int(found[1].replace("−", "-")), float(f"0.{found[2]}")) for found in pairs]
-    firsts = [first for first, _ in numbered]
-    is_grouped = len(before) > 2 and firsts == sorted(firsts) and numbered != sorted(numbered)
-    if len(pairs) > 2 and (
-        is_grouped
-        or len(before) == len(pairs)
-        or before == {"1"}
-        or after <= {"0"}
-        or after <= {"1"}
-    ):
+    if len(pairs) > 2 and _may_be_two_columns([(found[1], found[2]) for found in pairs]):
         raise InputError(
             f"{path}: '{pairs[-1][0]}' could be one number with a decimal comma, or a score beside "
             "an index or a label; say which with --decimal comma or --decimal point"
         )
     return SPACES
+
+
+def _may_be_two_columns(pairs: list[tuple[str, str]]) -> bool:
+    """Whether what stands before or after the comma could be an index, a label or a subject."""
+    before, after = ({pair[side] for pair in pairs} for side in (0, 1))
+    is_an_index = len(before) == len(pairs)
+    has_a_label = before == {"1"} or after in ({"0"}, {"1"})
+    parts = [(int(first.replace("−", "-")), float(f"0.{second}")) for first, second in pairs]
+    firsts = [first for first, _ in parts]
+    is_by_subject = len(before) > 2 and firsts == sorted(firsts) and parts != sorted(parts)
+    return is_an_index or has_a_label or is_by_subject
 
 
 def _of_columns(columns: list[Column], path: Path, score: str | int | None) -> Bare:
