@@ -12,7 +12,10 @@ import biobench
 from biobench_leaderboard import commands
 
 if TYPE_CHECKING:
-    from biobench_leaderboard.api import compare, evaluate, report, site
+    from pathlib import Path
+
+    from biobench_leaderboard.api import compare, report, site
+    from biobench_leaderboard.score_files import evaluate
 
 __all__ = ["compare", "evaluate", "report", "site"]
 
@@ -20,7 +23,8 @@ __all__ = ["compare", "evaluate", "report", "site"]
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    return getattr(import_module(f"{__name__}.api"), name)
+    module = "score_files" if name == "evaluate" else "api"
+    return getattr(import_module(f"{__name__}.{module}"), name)
 
 
 @biobench.hookimpl
@@ -36,3 +40,13 @@ def biobench_show_results(
     from biobench_leaderboard.terminal import show_boards
 
     show_boards(boards(results, points))
+
+
+@biobench.hookimpl
+def biobench_write_study(
+    results: Sequence[biobench.Result], points: biobench.OperatingPoints, folder: Path
+) -> None:
+    from biobench_leaderboard.boards import boards
+    from biobench_leaderboard.studies import write_study
+
+    write_study(boards(results, points), folder)

@@ -1,7 +1,7 @@
 """Sorts results into boards, within which they can be compared, and gives each its place."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from biobench import (
@@ -15,13 +15,14 @@ from biobench import (
 )
 from biobench_leaderboard.copies import mark_copies
 from biobench_leaderboard.entries import Entry, make_entry
-from biobench_leaderboard.names import is_higher_better
+from biobench_leaderboard.names import brief, file_name, is_higher_better
+from biobench_leaderboard.sweeps import mark_sweeps
 
 
 @dataclass(frozen=True)
 class Board:
     entries: list[Entry]  # the best first
-    places: list[int | None]  # None for one that was trained on test subjects, or failed `verify`
+    places: list[int | None]  # None for one that is outside the ranking
     headline: str
 
     @property
@@ -57,27 +58,49 @@ def boards(
     """One for each protocol version, set of images, trial list and preparation."""
     groups: dict[object, dict[object, Entry]] = defaultdict(dict)
     unmasked: dict[str, Entry] = {}
+    undegraded: dict[object, Entry] = {}
 
-    def precedence(result: Result) -> tuple[bool, bool]:
+    def precedence(result: Result) -> tuple[bool, ...]:
         """Of two copies the first is kept, and a submitted one must not displace a rerun one."""
-        return _is_masked(result), not verified or verified.extent(result.folder) != "rerun"
+        record, is_rerun = result.record, verified and verified.extent(result.folder) == "rerun"
+        # The best of a sweep is no better for being run again, but a default was there before it.
+        hides_its_origin = bool(record.swept) != bool(record.settings)
+        return bool(record.protocol.degradation), _is_masked(result), not is_rerun, hides_its_origin
 
     for result in sorted(results, key=precedence):
+        record, is_degraded = result.record, bool(result.record.protocol.degradation)
+        if is_degraded:
+            clean = undegraded.get(_study_key(result, record.clean_scores_sha256))
+        else:
+            clean = unmasked.get(_twin_key(result)) if _is_masked(result) else None
         try:
-            entry = make_entry(
-                result, points, unmasked.get(_twin_key(result)) if _is_masked(result) else None
-            )
+            entry = make_entry(result, points, clean)
         except InputError as error:
             warn(str(error))
             continue
         entry.checked = verified.extent(result.folder) if verified else None
-        if not _is_masked(result):
-            unmasked[_twin_key(result)] = entry
+        if is_degraded and clean and _joins(entry, clean):
+            continue
         # A submitted copy of a result is not a second system.
-        groups[result.record.protocol.identity].setdefault(
+        kept = groups[record.protocol.identity].setdefault(
             (entry.label, entry.scores_sha256), entry
         )
+        if not is_degraded:
+            undegraded[_study_key(result, entry.scores_sha256)] = kept
+            if not _is_masked(result):
+                unmasked[_twin_key(result)] = entry
     return [_board(list(groups[identity].values())) for identity in sorted(groups, key=str)]
+
+
+def _joins(degraded: Entry, clean: Entry) -> bool:
+    """Adds it to the clean row, unless it failed a check or contradicts one that is there."""
+    degradation = degraded.result.record.protocol.degradation
+    same = [e for e in clean.degraded if e.result.record.protocol.degradation == degradation]
+    if degraded.checked == "FAILED":
+        return False
+    if not same:
+        clean.degraded.append(degraded)
+    return all(other.scores_sha256 == degraded.scores_sha256 for other in same)
 
 
 def _board(entries: list[Entry]) -> Board:
@@ -89,19 +112,16 @@ def _board(entries: list[Entry]) -> Board:
         if counts[entry.label] > 1:
             entry.label += f" ({entry.result.folder.name[-10:]})"
 
-    def merit(entry: Entry) -> tuple[bool, float, str]:
-        value = entry.figures["all"][headline].value
-        return _is_unranked(entry), -value if is_higher_better(headline) else value, entry.label
+    def merit(entry: Entry) -> tuple[bool, bool, float, str]:
+        value = entry.figures["all"][headline].value * (-1 if is_higher_better(headline) else 1)
+        return entry.is_distrusted, entry.is_swept, value, entry.label
 
     mark_copies(entries)
+    mark_sweeps(entries)
     entries = sorted(entries, key=merit)
-    ranked = [entry.figures["all"][headline] for entry in entries if not _is_unranked(entry)]
+    ranked = [entry.figures["all"][headline] for entry in entries if entry.is_ranked]
     given = places(ranked, higher_is_better=is_higher_better(headline))
     return Board(entries, [*given, *[None] * (len(entries) - len(given))], headline)
-
-
-def _is_unranked(entry: Entry) -> bool:
-    return entry.result.record.trained_on_test_subjects > 0 or entry.checked == "FAILED"
 
 
 def _is_masked(result: Result) -> bool:
@@ -111,5 +131,26 @@ def _is_masked(result: Result) -> bool:
 def _twin_key(result: Result) -> str:
     record, protocol = result.record, result.record.protocol
     crop = {key: value for key, value in protocol.preparation.items() if key != "masks"}
-    data = protocol.fingerprint, protocol.training_fingerprint, protocol.trials_sha256, crop
+    data = (
+        protocol.fingerprint,
+        protocol.training_fingerprint,
+        protocol.trials_sha256,
+        crop,
+        protocol.dev_sha256,
+    )
     return repr((data, record.system, record.parameters, record.seed, record.components))
+
+
+def _study_key(result: Result, clean_scores_sha256: str | None) -> object:
+    record = result.record
+    protocol = record.protocol.model_copy(update={"degradation": None})
+    return protocol.identity, record.label, record.seed, clean_scores_sha256
+
+
+def board_names(boards: Sequence[Board]) -> list[str]:
+    """File names. Two boards of one protocol are told apart by a digest."""
+    names = [file_name(board.protocol.title) for board in boards]
+    return [
+        name if names.count(name) == 1 else f"{name}-{brief(repr(board.protocol.identity))}"
+        for name, board in zip(names, boards, strict=True)
+    ]

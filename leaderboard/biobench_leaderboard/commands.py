@@ -54,30 +54,24 @@ def report(
 
     DIR defaults to results and leaderboard/results.
     """
-    from biobench_leaderboard import api, papers, terminal
+    from biobench_leaderboard import api, papers, rows, terminal
 
     if faces and not html:
         raise InputError("--faces is for the site; give --html DIR too")
     paths = biobench.parse_data(data)
     boards = api.stored_boards(folders, biobench.OperatingPoints.of(fmr, prior), verified)
     if form == "json":
-        _print_json(api.as_table(boards))
+        _print_json(rows.as_table(boards))
     elif form == "csv":
-        table = api.as_table(boards).map(
-            lambda v: biobench.spreadsheet_text(printable(v)) if isinstance(v, str) else v
-        )
-        click.echo(table.to_csv(index=False, lineterminator="\n"), nl=False)
+        click.echo(rows.as_csv(boards), nl=False)
     elif form:
         click.echo(getattr(papers, form)(boards))
     elif not (html or plots):
         terminal.show_boards(boards)
     if plots:
-        from biobench_leaderboard.plots import board_plots
-        from biobench_leaderboard.website import board_names
+        from biobench_leaderboard.plots import save_plots
 
-        for board, name in zip(boards, board_names(boards), strict=True):
-            for plot in board_plots(board):
-                plot.save(plots, name)
+        save_plots(boards, plots)
         click.echo(f"The plots are in {printable(plots)}", err=bool(form))
     if html:
         from biobench_leaderboard.website import write_site
@@ -100,12 +94,16 @@ def compare(first: Path, second: Path, as_json: bool, **points: Any) -> None:
     if as_json:
         _print_json(found)
         return
-    labels = (biobench.load_result(folder).record.label for folder in (first, second))
+    records = [biobench.load_result(folder).record for folder in (first, second)]
+    are_alike = records[0].protocol.title == records[1].protocol.title
+    labels = (r.label if are_alike else f"{r.label} on {r.protocol.title}" for r in records)
     terminal.show_table(score_tables.comparison(found, *labels))
 
 
 @click.command("eval")
 @click.argument("files", metavar="[FILE]...", nargs=-1, type=Path)
+@click.option("--eval", type=Path, metavar="EVAL", help="Scores to test at FILE's thresholds.")
+@click.option("--eval-trials", type=Path, metavar="FILE", help="As --trials, for --eval.")
 @click.option("--genuine", type=Path, metavar="FILE", help="Genuine scores, as for pyeer.")
 @click.option("--impostor", type=Path, metavar="FILE", help="Impostor scores.")
 @click.option("--distance", "polarity", flag_value="distance", help="Lower means more alike.")
@@ -129,20 +127,22 @@ def evaluate(
     **given: Any,
 ) -> None:
     """Evaluate other tools' score files: text, CSV, a spreadsheet or .npy."""
-    from biobench_leaderboard import api, score_tables, terminal
+    from biobench_leaderboard import score_files, score_tables, terminal
 
     if bool(genuine) != bool(impostor) or not (files or genuine):
         raise InputError("give score files, or both --genuine FILE and --impostor FILE")
-    found = api.evaluate(*files, *([(genuine, impostor)] if genuine and impostor else []), **given)
+    pairs = [(genuine, impostor)] if genuine and impostor else []
+    found = score_files.evaluate(*files, *pairs, **given)
+    if "dev" in found:
+        click.echo(printable(f"{found['dev'][0]}: {found['dev_read_as'][0]}"), err=True)
     for source, how in zip(found["source"], found["read_as"], strict=True):
         click.echo(printable(f"{source}: {how}"), err=True)
     if as_json:
         _print_json(found)
     else:
         points = biobench.OperatingPoints.of(given["fmr"], given["prior"])
-        figures, thresholds = score_tables.evaluation(found, points)
-        terminal.show_table(figures, titled=False)
-        terminal.show_table(thresholds)
+        for number, table in enumerate(score_tables.evaluation(found, points)):
+            terminal.show_table(table, titled=number > 0)
 
 
 def _print_json(table: pd.DataFrame) -> None:

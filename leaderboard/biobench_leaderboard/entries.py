@@ -2,12 +2,20 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from hashlib import sha256
 
 import numpy as np
 import pandas as pd
 
-from biobench import Array, Assessment, Estimate, OperatingPoints, Result, Scores, assess
+from biobench import (
+    Array,
+    Assessment,
+    Estimate,
+    OperatingPoints,
+    Result,
+    Scores,
+    assess,
+    scores_sha256,
+)
 
 _CURVE_POINTS = 150
 _WORST_SHOWN = 4
@@ -52,13 +60,23 @@ class Entry:
     worst: pd.DataFrame  # the most confident errors
     sampled_ranks: Array  # of the scores of some trials, which are the same for a whole board
     fold_accuracies: list[float] = field(default_factory=list)
-    clean: "Entry | None" = None  # the same system on the same trials without masks
+    clean: "Entry | None" = None  # the same system on the same trials without masks or degradation
+    degraded: list["Entry"] = field(default_factory=list)  # the same with degraded probes
+    is_swept: bool = False  # it is one of several settings that were tried on the test trials
     checked: str | None = None  # how far, if a record of `verify` is at hand
     copy_of: "Entry | None" = None  # another row with the same scores
 
     @property
     def figures(self) -> dict[str, dict[str, Estimate]]:
         return self.assessment.figures
+
+    @property
+    def is_distrusted(self) -> bool:
+        return self.result.record.trained_on_test_subjects > 0 or self.checked == "FAILED"
+
+    @property
+    def is_ranked(self) -> bool:
+        return not (self.is_distrusted or self.is_swept)
 
     @cached_property
     def training_data(self) -> str:
@@ -71,16 +89,17 @@ def make_entry(
     result: Result, points: OperatingPoints | None = None, clean: Entry | None = None
 ) -> Entry:
     trials, record = result.trials(), result.record
-    found = assess(result, trials, points, clean.assessment.threshold if clean else None)
+    found = assess(result, trials, points, clean.assessment if clean else None)
     entry = Entry(
         result=result,
         label=record.label + f" seed={record.seed}" * bool(record.seed),
-        scores_sha256=sha256(np.ascontiguousarray(trials["score"]).data).hexdigest(),
+        scores_sha256=scores_sha256(trials["score"].to_numpy()),
         assessment=found,
         curves=Curves.of(trials, found.cmc),
         worst=_worst(trials, found.threshold),
         sampled_ranks=_sampled_ranks(trials),
         clean=clean,
+        is_swept=bool(record.swept),
     )
     if "fold" in trials:
         right = (trials["score"] >= trials["threshold"]) == trials["genuine"]

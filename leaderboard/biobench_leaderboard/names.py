@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from hashlib import sha256
 
 _TITLES = {
     "accuracy": "Accuracy",
+    "hter": "HTER",
     "eer": "EER",
     "eer_pooled": "Pooled EER",
     "auc": "AUC",
@@ -15,12 +17,17 @@ _TITLES = {
     "fnmr_at_eer": "FNMR at EER",
     "tar_at_eer": "TAR at EER",
     "threshold_at_eer": "Threshold at EER",
+    "dev_eer": "Dev EER",
     **{name: name.upper() for name in ("fmr", "fnmr", "fpir", "fnir")},
 }
+_AT_DEV = re.compile(r"(fmr|fnmr|threshold)_at_dev_(eer|fmr_([\d.]+))")
 _AT_A_TARGET = re.compile(r"(fnmr|tar|threshold|fnir)_at_(fmr|fpir)_([\d.]+)(_mean)?")
 
 
 def title_of(figure: str) -> str:
+    if found := _AT_DEV.fullmatch(figure):
+        point = f"{as_percent(found[3])} FMR" if found[3] else "EER"
+        return f"{'Threshold' if found[1] == 'threshold' else found[1].upper()} at dev's {point}"
     if not (found := _AT_A_TARGET.fullmatch(figure)):
         return _TITLES.get(figure, figure)
     what = "Threshold" if found[1] == "threshold" else found[1].upper()
@@ -39,8 +46,8 @@ def in_order(figures: Iterable[str]) -> list[str]:
     kinds = ("fnmr", "tar", "fnir", "threshold")
     targeted.sort(key=lambda name: kinds.index(name.partition("_")[0]))
     main = [name for name in _TITLES if name in names]
-    thresholds = [name for name in main + targeted if name.startswith("threshold")]
-    return [name for name in main + targeted if name not in thresholds] + thresholds
+    shown = main + [name for name in names if _AT_DEV.fullmatch(name)] + targeted
+    return sorted(shown, key=lambda name: name.startswith("threshold"))
 
 
 def is_higher_better(figure: str) -> bool:
@@ -50,3 +57,7 @@ def is_higher_better(figure: str) -> bool:
 def file_name(text: str) -> str:
     """One that is safe on any system."""
     return re.sub(r"[^a-z0-9+=.-]+", "_", text.lower()).strip("._")[:80] or "unnamed"
+
+
+def brief(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:6]

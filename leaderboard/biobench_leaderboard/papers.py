@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from biobench import printable
-from biobench_leaderboard import tables
+from biobench_leaderboard import degradations, group_tables, tables
 from biobench_leaderboard.boards import Board
 from biobench_leaderboard.tables import Table
 
@@ -20,6 +20,9 @@ _LATEX = {
     "–": "--",
     "−": "$-$",
     "†": r"\dag{}",
+    "‡": r"\ddag{}",
+    "§": r"\S{}",
+    "σ": r"$\sigma$",
 }
 
 
@@ -53,10 +56,18 @@ def latex(boards: Iterable[Board]) -> str:
 
 def _titled(boards: Iterable[Board]) -> Iterator[tuple[str, Table]]:
     for board in boards:
-        for make in (tables.ranking, tables.conditions, tables.occlusion, tables.thresholds):
-            if (table := make(board)).rows:
-                copy = " (not the published set)" * (board.protocol.as_published is False)
-                yield f"{board.protocol.name}{copy}: {table.title}", table
+        copy = " (not the published set)" * (board.protocol.as_published is False)
+        every = [
+            *(
+                make(board)
+                for make in (tables.ranking, tables.conditions, tables.at_dev_thresholds)
+            ),
+            *(make(board) for make in (tables.choices, tables.occlusion, tables.thresholds)),
+            *degradations.tables_of(board),
+            *(group_tables.groups(entry, is_named=True) for entry in board.entries),
+            group_tables.disparities(board),
+        ]
+        yield from ((f"{board.protocol.title}{copy}: {t.title}", t) for t in every if t.rows)
 
 
 def _grid(table: Table, escape: Callable[[str], str]) -> list[list[str]]:

@@ -15,8 +15,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from scipy.special import ndtri
 
-from biobench import printable, writing
-from biobench_leaderboard.boards import Board
+from biobench import Estimate, printable, writing
+from biobench_leaderboard.boards import Board, board_names
+from biobench_leaderboard.degradations import Series, series_of
 from biobench_leaderboard.entries import Curves, Entry
 from biobench_leaderboard.names import file_name, title_of
 from biobench_leaderboard.tables import marked
@@ -73,11 +74,44 @@ def curve_plots(curves: Mapping[str, Curves]) -> list[Plot]:
 
 
 def board_plots(board: Board) -> list[Plot]:
-    named = {marked(e, place): e for e, place in board.leaders(MOST_LINES)}
+    named = {marked(e): e for e, _ in board.leaders(MOST_LINES)}
     with matplotlib.rc_context(_STYLE):
         others = [*_cost(named, board.headline), *_sweeps(board)]
     *curves, scores = curve_plots({name: entry.curves for name, entry in named.items()})
-    return [*curves, *others, scores]
+    return [*curves, *others, scores, *degradation_plots(board)]
+
+
+def degradation_plots(board: Board) -> list[Plot]:
+    with matplotlib.rc_context(_STYLE):
+        return [_under(board, s, name) for s in series_of(board) for name in ("eer", "fnmr")]
+
+
+def save_plots(boards: Sequence[Board], folder: Path) -> None:
+    for board, name in zip(boards, board_names(boards), strict=True):
+        for plot in board_plots(board):
+            plot.save(folder, name)
+
+
+def _under(board: Board, series: Series, figure: str) -> Plot:
+    """Severities are evenly spaced, and systems a little apart, so that their intervals show."""
+    lines = series.lines[:MOST_LINES]
+    up = "EER (%)" if figure == "eer" else "FNMR at the clean threshold (%)"
+    axes = _axes(
+        _short(series.name) + f": {_short(series.unit)}" * bool(series.unit), up, len(lines)
+    )
+    leaders = [entry for entry, _ in board.leaders(MOST_LINES)]
+    has_styles = all(any(clean is leader for leader in leaders) for clean, _ in lines)
+    for at, (clean, points) in enumerate(lines):
+        own = [name for name in series.severities if name in points]
+        found = [points[name].assessment for name in own]
+        rates = [(each.figures["all"] | each.rates["all"])[figure] for each in found]
+        x = [series.severities.index(name) + 0.045 * (at - (len(lines) - 1) / 2) for name in own]
+        style = [leader is clean for leader in leaders].index(True) if has_styles else at
+        _with_intervals(axes, x, rates, style)
+    axes.set_xticks(range(len(series.severities)), [_short(name) for name in series.severities])
+    axes.set_ylim(bottom=-0.03 * axes.dataLim.ymax)
+    title = f"{figure.upper()} under {series.name}"
+    return _finished(title, axes, [marked(clean) for clean, _ in lines])
 
 
 def _roc(curves: Mapping[str, Curves]) -> Plot:
@@ -148,7 +182,9 @@ def _cost(named: Mapping[str, Entry], headline: str) -> Iterator[Plot]:
     for index, (name, entry) in enumerate(named.items()):
         cost = entry.result.record.cost
         if cost and (seconds := cost.template_seconds + cost.comparison_seconds) > 0:
-            _with_intervals(axes, [1e3 * seconds], [entry], headline, index, linestyle="")
+            _with_intervals(
+                axes, [1e3 * seconds], [entry.figures["all"][headline]], index, linestyle=""
+            )
             shown.append(name)
     if shown:
         low, high = axes.dataLim.intervalx
@@ -180,15 +216,15 @@ def _sweeps(board: Board) -> Iterator[Plot]:
         if lines := dict(list(lines.items())[:MOST_LINES]):
             axes = _axes(_short(parameter), f"{title_of(board.headline)} (%)", len(lines))
             for index, points in enumerate(lines.values()):
-                _with_intervals(axes, list(points), list(points.values()), board.headline, index)
+                found = [entry.figures["all"][board.headline] for entry in points.values()]
+                _with_intervals(axes, list(points), found, index)
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
             yield _finished(f"Sweep of {_short(parameter)}", axes, list(lines))
 
 
 def _with_intervals(
-    axes: Axes, x: Sequence[float], entries: Sequence[Entry], metric: str, index: int, **style: Any
+    axes: Axes, x: Sequence[float], found: Sequence[Estimate], index: int, **style: Any
 ) -> None:
-    found = [entry.figures["all"][metric] for entry in entries]
     value, low, high = 100 * np.array([(each.value, each.low, each.high) for each in found]).T
     axes.vlines(x, low, high, color=_COLOURS[index], alpha=0.55)
     axes.plot(x, value, marker=_MARKERS[index], **_line(index) | style)

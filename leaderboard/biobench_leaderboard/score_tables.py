@@ -20,6 +20,7 @@ from biobench_leaderboard.tables import (
 
 _ATTACKS = {
     "attacks_accepted_at_eer": "Attacks accepted at EER",
+    "attacks_accepted_at_dev_eer": "Attacks accepted at dev's EER",
     "attacks_accepted": "Attacks accepted",
 }
 
@@ -59,7 +60,7 @@ def evaluation(found: pd.DataFrame, points: OperatingPoints) -> list[Table]:
         names = [
             n
             for n in in_order(map(str, row))
-            if not n.startswith(("tar_", "threshold", "fnmr_at_eer"))
+            if not n.startswith(("tar_", "threshold", "fnmr_at_eer")) and "_at_dev_" not in n
         ]
         cells = {
             title_of(name): _cell(row, name)
@@ -81,7 +82,21 @@ def evaluation(found: pd.DataFrame, points: OperatingPoints) -> list[Table]:
         f"subjects. minDCF is no percentage, and assumes that {as_percent(points.prior)} of trials "
         "are genuine."
     )
-    return [Table("Scores", rows, [note]), Table("Thresholds", thresholds, [THRESHOLDS_NOTE])]
+    of_thresholds = Table("Thresholds", thresholds, [THRESHOLDS_NOTE])
+    return [Table("Scores", rows, [note]), _at_dev(found), of_thresholds]
+
+
+def _at_dev(found: pd.DataFrame) -> Table:
+    row, start = found.to_dict("records")[0], "threshold_at_dev_"
+    points = [name.removeprefix(start) for name in map(str, found) if name.startswith(start)]
+    rows = [
+        {"Dev's": Cell("EER" if point == "eer" else f"{as_percent(point[4:])} FMR")}
+        | {t: _cell(row, f"{t.lower()}_at_dev_{point}") for t in ("Threshold", "FMR", "FNMR")}
+        for point in points
+        if pd.notna(row[f"fmr_at_dev_{point}"])
+    ]
+    note = "The rates that the eval trials reach. HTER is the mean of the first row's two."
+    return Table("At the dev thresholds", rows, [note])
 
 
 def _cell(row: Mapping[Any, Any], name: str) -> Cell:

@@ -25,6 +25,7 @@ CHECKED = {
 _FINE_TRIALS = 5000  # from which a second decimal means something
 _MAIN = (
     "accuracy",
+    "hter",
     "auc",
     "eer",
     "rank1",
@@ -105,8 +106,8 @@ def ranking(board: Board) -> Table:
         return cells | ({"Checked": Cell(entry.checked)} if entry.checked else {})
 
     rows = [
-        {"Place": Cell(str(place or "*"), value=place or len(board.places) + 1)} | row
-        for place, row in zip(board.places, _by_system(board, figures), strict=True)
+        {"Place": Cell(str(place or "–"), value=place or len(board.places) + 1)} | row
+        for place, row in zip(board.places, by_system(board, figures), strict=True)
     ]
     headline = "accuracy" if board.headline == "accuracy" else title_of(board.headline)
     resampled = "subjects"
@@ -143,6 +144,11 @@ def trust_notes(entries: Sequence[Entry]) -> list[str]:
         notes.append("* Trained on some of the test subjects, and so outside the ranking.")
     if any(entry.checked == "FAILED" for entry in entries):
         notes.append("* Failed a check, and so outside the ranking.")
+    if any(entry.is_swept for entry in entries):
+        notes.append(
+            "§ One of several settings that were tried on the test trials. The best of those looks "
+            "better than it is, so they stand outside the ranking; --choose gives a fair figure."
+        )
     notes += [
         f"‡ {e.label} has the same scores as {e.copy_of.label}." for e in entries if e.copy_of
     ]
@@ -153,12 +159,12 @@ def trust_notes(entries: Sequence[Entry]) -> list[str]:
 
 
 def conditions(board: Board) -> Table:
-    name = "accuracy" if board.headline == "accuracy" else "eer"
+    name = board.headline if board.headline in ("accuracy", "hter") else "eer"
 
     def figures(entry: Entry) -> dict[str, Cell]:
         return {c: percent(found[name]) for c, found in entry.figures.items() if c != "all"}
 
-    return Table(f"{title_of(name)} by condition", _by_system(board, figures))
+    return Table(f"{title_of(name)} by condition", by_system(board, figures))
 
 
 def operating_points(board: Board) -> Table:
@@ -179,20 +185,44 @@ def operating_points(board: Board) -> Table:
         "A target that too few impostor trials cannot reach is left out. minDCF is no percentage, "
         f"and assumes that {prior} of trials are genuine."
     )
-    return Table("Operating points", _by_system(board, rates), [note])
+    return Table("Operating points", by_system(board, rates), [note])
 
 
 def thresholds(board: Board) -> Table:
     """A row for each system and point, where the user has named the points."""
     targets, rows = board.entries[0].assessment.points.fmr, []
-    for entry, place in zip(board.entries, board.places, strict=True) if targets else ():
+    for entry in board.entries if targets else ():
         found = entry.figures["all"]
         for point, own in points_in(targets).items():
             cells = {title: cell_of(name, found.get(name)) for title, name in own.items()}
-            rows.append(
-                {"System": Cell(marked(entry, place), entry=entry), "At": Cell(point)} | cells
-            )
+            rows.append({"System": Cell(marked(entry), entry=entry), "At": Cell(point)} | cells)
     return Table("Thresholds", rows, [THRESHOLDS_NOTE])
+
+
+def at_dev_thresholds(board: Board) -> Table:
+    def rates(entry: Entry) -> dict[str, Cell]:
+        found = entry.figures["all"]
+        names = [n for n in in_order(found) if "_at_dev_" in n and not n.startswith("threshold")]
+        return {title_of(name): percent(found[name]) for name in names}
+
+    note = (
+        "The rates that the test trials reach at thresholds from the dev trials. HTER is the mean "
+        "of the first two."
+    )
+    return Table("At the dev thresholds", by_system(board, rates), [note])
+
+
+def choices(board: Board) -> Table:
+    rows = [
+        {
+            "System": Cell(marked(entry), entry=entry),
+            "Setting": Cell(name),
+            "Chosen in each split": Cell(", ".join(map(str, values))),
+        }
+        for entry in board.entries
+        for name, values in entry.result.record.chosen.items()
+    ]
+    return Table("Choices", rows)
 
 
 def points_in(targets: Sequence[float]) -> dict[str, dict[str, str]]:
@@ -206,19 +236,19 @@ def points_in(targets: Sequence[float]) -> dict[str, dict[str, str]]:
 
 def occlusion(board: Board) -> Table:
     def loss(entry: Entry) -> dict[str, Cell]:
-        if entry.clean is None:
+        if entry.clean is None or board.protocol.degradation:
             return {}
         clean, masked = (each.figures["all"]["eer"] for each in (entry.clean, entry))
         return {
             "Clean EER": percent(clean),
             "Rise in EER": percent(difference(masked, clean)),
-            "Clean FNMR": percent(entry.clean.assessment.fnmr),
-            "Masked FNMR": percent(entry.assessment.fnmr_at_other_threshold),
+            "Clean FNMR": percent(entry.clean.assessment.rates["all"]["fnmr"]),
+            "Masked FNMR": percent(entry.assessment.rates["all"]["fnmr"]),
         }
 
     target = board.entries[0].assessment.fmr_target
     note = f"Both FNMRs are at the threshold that gives the clean run an FMR of {target:.0%}."
-    return Table("Loss to occlusion", _by_system(board, loss), [note])
+    return Table("Loss to occlusion", by_system(board, loss), [note])
 
 
 def cost(board: Board) -> Table:
@@ -235,28 +265,7 @@ def cost(board: Board) -> Table:
         }
 
     note = "Times are for one core, without the cache, and leave out cropping and fitting."
-    return Table("Cost and training data", _by_system(board, costs), [note])
-
-
-def groups(entry: Entry) -> Table:
-    rows = [
-        {
-            "Group": Cell(f"{group.attribute}: {group.name}"),
-            "Subjects": Cell(f"{group.subjects:,}", value=group.subjects),
-            "FNMR": percent(group.fnmr),
-            "FMR": percent(group.fmr),
-        }
-        for group in entry.assessment.groups
-    ]
-    found = entry.assessment
-    note = (
-        f"All at one threshold, {found.threshold:.4g}, which keeps the overall FMR within "
-        f"{found.fmr_target:.0%}. FMR is among members of the group. Small groups say little, "
-        f"and one of fewer than {FEWEST_SUBJECTS} subjects has no interval."
-    )
-    varying = entry.result.record.protocol.sample_groups
-    by_probe = f"For {' and '.join(varying)}, a trial counts by its probe's value."
-    return Table("Errors by group", rows, [note, *[by_probe] * bool(varying)])
+    return Table("Cost and training data", by_system(board, costs), [note])
 
 
 def all_figures(entry: Entry) -> Table:
@@ -269,18 +278,20 @@ def all_figures(entry: Entry) -> Table:
     return Table("Figures", rows, [f"Rates are in percent. minDCF assumes {prior} genuine trials."])
 
 
-def _by_system(board: Board, cells: Callable[[Entry], dict[str, Cell]]) -> list[dict[str, Cell]]:
+def by_system(board: Board, cells: Callable[[Entry], dict[str, Cell]]) -> list[dict[str, Cell]]:
     """No rows, if no system has anything to show."""
-    rows = [
-        {"System": Cell(marked(entry, place), entry=entry)} | cells(entry)
-        for entry, place in zip(board.entries, board.places, strict=True)
-    ]
+    rows = [{"System": Cell(marked(entry), entry=entry)} | cells(entry) for entry in board.entries]
     return rows if any(len(row) > 1 for row in rows) else []
 
 
-def marked(entry: Entry, place: int | None) -> str:
+def marked(entry: Entry) -> str:
     """Its label, with the marks that the ranking's notes explain."""
-    marks = {"*": place is None, "†": entry.result.record.overlapping_training, "‡": entry.copy_of}
+    marks = {
+        "*": entry.is_distrusted,
+        "†": entry.result.record.overlapping_training,
+        "‡": entry.copy_of,
+        "§": entry.is_swept,
+    }
     return " ".join([entry.label, *(mark for mark, applies in marks.items() if applies)])
 
 

@@ -8,26 +8,38 @@ from rich.console import Console
 from rich.text import Text
 
 from biobench import printable
-from biobench_leaderboard import tables
+from biobench_leaderboard import degradations, group_tables, tables
 from biobench_leaderboard.boards import Board
 from biobench_leaderboard.tables import Table
 
 _FIGURE_WIDTH, _NAME_WIDTH = 11, 28
+_SYSTEMS_BY_GROUP = 3
 
 
 def show_boards(boards: Iterable[Board]) -> None:
     for board in boards:
         console = _console()
-        console.print(printable(board.protocol.name), style="bold")
+        console.print(printable(board.protocol.title), style="bold")
         console.print(printable(board.description))
         show_table(tables.ranking(board), titled=False)
         for table in (
             tables.conditions,
+            tables.at_dev_thresholds,
+            tables.choices,
             tables.occlusion,
             tables.operating_points,
             tables.thresholds,
         ):
             show_table(table(board))
+        for each in degradations.tables_of(board):
+            show_table(each)
+        for entry in board.entries[:_SYSTEMS_BY_GROUP]:
+            show_table(group_tables.groups(entry, is_named=True))
+        if len(board.entries) > _SYSTEMS_BY_GROUP and board.entries[0].assessment.groups:
+            console.print(
+                "The others' errors by group are in `report --format csv`.\n", style="dim"
+            )
+        show_table(group_tables.disparities(board))
 
 
 def show_table(table: Table, titled: bool = True) -> None:
@@ -36,8 +48,10 @@ def show_table(table: Table, titled: bool = True) -> None:
     console, headings, cells = _console(), table.headings, table.cells()
     if titled:
         console.print(printable(table.title), style="italic")
-    # The columns up to the first name are repeated where the figures need more than one block.
+    # The columns with names are repeated where the figures need more than one block.
     fixed = 1 + next(index for index, name in enumerate(headings) if not table.is_numeric(name))
+    while fixed < len(headings) - 1 and not table.is_numeric(headings[fixed]):
+        fixed += 1
     across = max(1, (console.width - _NAME_WIDTH) // _FIGURE_WIDTH)
     for start in range(fixed, len(headings), across):
         columns = [*range(fixed), *range(start, min(start + across, len(headings)))]

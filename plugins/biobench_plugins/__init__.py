@@ -5,13 +5,24 @@ from collections.abc import Iterable
 import click
 
 from biobench import Component, hookimpl
-from biobench_plugins import classifiers, croppers, detectors, extractors, learners, matchers, steps
+from biobench_plugins import (
+    classifiers,
+    croppers,
+    degradations,
+    detectors,
+    extractors,
+    learners,
+    matchers,
+    scores,
+    steps,
+)
 from biobench_plugins.training.command import train
 
 
 @hookimpl
 def biobench_components() -> Iterable[Component]:
-    for kind in (extractors, steps, learners, classifiers, matchers, detectors, croppers):
+    methods = extractors, steps, learners, classifiers, matchers, scores
+    for kind in (*methods, detectors, croppers, degradations):
         yield from kind.COMPONENTS
     summary = "For small faces: two mirrored textures, whitened within subjects and fused"
     yield Component("system", "fusion", "mlbp,lpq+wccn", summary, trained_on="nothing")

@@ -7,7 +7,17 @@ from typing import Any
 
 import click
 
-from biobench.cli import caching, data, exchange, listing, matching, plugins, running, verifying
+from biobench.cli import (
+    caching,
+    data,
+    exchange,
+    fusing,
+    listing,
+    matching,
+    plugins,
+    running,
+    verifying,
+)
 from biobench.components.registry import registry
 from biobench.core.errors import BiobenchWarning, ComponentError, InputError, describe, printable
 
@@ -19,7 +29,7 @@ def command_line() -> click.Group:
         """Benchmark biometric recognition systems. To see it work: biobench run demo"""
 
     own = [running.run, listing.list_components, data.data, matching.match, caching.cache]
-    own += [exchange.export, exchange.import_scores, verifying.verify, plugins.plugin]
+    own += [exchange.export, exchange.import_scores, verifying.verify, plugins.plugin, fusing.fuse]
     for command in (*own, *registry().commands()):
         if command.name not in biobench.commands:
             biobench.add_command(command)

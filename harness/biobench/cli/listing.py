@@ -15,8 +15,8 @@ from biobench.workflows.listing import component_rows
 def list_components(kind: str | None, parameters: bool, as_json: bool) -> None:
     """Show the installed components, and any that failed to load.
 
-    KIND is extractor, step, learner, classifier, matcher, system, detector, cropper, engine,
-    dataset, protocol, suite or reported.
+    KIND is extractor, step, learner, classifier, matcher, normaliser, fuser, system, detector,
+    cropper, degradation, engine, dataset, protocol, suite or reported.
     """
     rows = component_rows(kind, parameters)
     if as_json:

@@ -10,12 +10,16 @@ import click
 from biobench.core.errors import InputError, printable
 
 
-def _settings(_: click.Context, __: click.Parameter, values: Sequence[str]) -> dict[str, list[str]]:
+def _settings(
+    _: click.Context, option: click.Parameter, values: Sequence[str]
+) -> dict[str, list[str]]:
     settings: dict[str, list[str]] = {}
     for value in values:
         name, _equals, choices = value.partition("=")
         if not choices.strip():
-            raise InputError(f"--set {value}: write it as NAME=VALUE, such as dmml.k=1,3,5")
+            raise InputError(
+                f"{option.opts[0]} {value}: write it as NAME=VALUE, such as dmml.k=1,3,5"
+            )
         settings.setdefault(name.strip(), []).extend(item.strip() for item in choices.split(","))
     return settings
 
@@ -34,6 +38,13 @@ settings = click.option(
     callback=_settings,
     metavar="NAME=VALUES",
     help="Set a parameter, or sweep it: dmml.k=1,3,5.",
+)
+choose = click.option(
+    "--choose",
+    multiple=True,
+    callback=_settings,
+    metavar="NAME=VALUES",
+    help="Pick one of the values in each split, without its test trials.",
 )
 data = click.option("--data", multiple=True, metavar="NAME=PATH", help="Where a dataset is.")
 plugin = click.option(

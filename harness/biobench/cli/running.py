@@ -1,5 +1,6 @@
 """biobench run"""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,13 @@ from biobench.core.errors import printable
     "[default: those of the suite or protocol]",
 )
 @options.settings
+@options.choose
+@click.option(
+    "--degrade",
+    multiple=True,
+    metavar="NAME=SEVERITIES",
+    help="Also score degraded probes: blur=1,2,4. See `biobench list degradations`.",
+)
 @options.data
 @click.option("--out", type=Path, default="results", show_default=True, metavar="DIR")
 @options.fmr
@@ -43,17 +51,23 @@ def run(context: click.Context, data: tuple[str, ...], as_json: bool, **given: A
     from biobench.components.naming import titled
     from biobench.evaluation.points import OperatingPoints
     from biobench.protocols.data import parse_data
-    from biobench.results.rows import result_rows
+    from biobench.results.rows import with_groups
+    from biobench.workflows.request import Study
     from biobench.workflows.run import execute
 
     points = OperatingPoints.of(given.pop("fmr"), given.pop("prior"))
     given["systems"] = [*map(titled, given["systems"])]
-    outcome = execute(data=parse_data(data), progress=True, **given)
+    study = Study(**{field.name: given.pop(field.name) for field in fields(Study)})
+    outcome = execute(study, parse_data(data), points=points, progress=True, **given)
     if as_json:
-        options.print_json(result_rows(outcome.results, points))
+        options.print_json([row for each in outcome.results for row in with_groups(each, points)])
     elif outcome.results:
         click.echo(f"Results are in {printable(given['out'])}", err=True)
         registry().manager.hook.biobench_show_results(results=outcome.results, points=points)
+    if outcome.study_folder:
+        click.echo(
+            f"The tables, curves and faces are in {printable(outcome.study_folder)}", err=True
+        )
     for failure in outcome.failures:
         click.echo(f"error: {printable(failure)}", err=True)
     context.exit(1 if outcome.failures else 0)

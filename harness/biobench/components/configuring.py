@@ -64,10 +64,12 @@ def configure(
                     if not is_same or (is_retyped and parameter.annotation is Any):
                         values[key] = chosen[setting]
                         changed[setting] = recorded(values[key])
-            stage = Stage(entry, {k: values[k] for k in own}, {k: values[k] for k in steps})
+            arguments, of_steps = ({k: values[k] for k in each} for each in (own, steps))
+            stage = Stage(entry, arguments, of_steps, seed=from_the_run["random_state"])
             stages.append(examined(stage, source_of))
             stages += [examined(step, source_of) for step in _implied(stage)]
-        systems.append(System(name, tuple(stages), changed))
+        given = {setting: recorded(value) for setting, value in chosen.items()}
+        systems.append(System(name, tuple(stages), changed, given))
     return systems
 
 
@@ -96,7 +98,8 @@ def examined(stage: Stage, source_of: SourceOf) -> Stage:
     if traits["alignment"]:
         size, points = traits["alignment"]
         traits["alignment"] = View(tuple(size), points=tuple(map(tuple, points)))
-    key = digest(stage.name, entry.version, source, arguments, provenance)
+    is_seeded = traits["is_fitted"] and stage.kind in ("extractor", "matcher")
+    key = digest(stage.name, entry.version, source, arguments, provenance, stage.seed * is_seeded)
     return replace(stage, provenance=provenance, key=key, **traits)
 
 
@@ -152,7 +155,7 @@ def _traits(stage: Stage) -> dict[str, Any]:
         return {
             "alignment": alignment,
             "size": [*map(int, view.size)] if view and view.size else None,
-            "is_fitted": hasattr(built, "fit"),
+            "is_fitted": hasattr(built, "fit") or stage.kind == "normaliser",
             "is_multiview": bool(getattr(built, "multiview", False)),
             "has_provenance": hasattr(built, "provenance"),
         }

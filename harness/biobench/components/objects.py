@@ -26,6 +26,9 @@ _METHODS: dict[Kind, set[str]] = {
     "extractor": {"extract"},
     "learner": {"fit", "transform"},
     "classifier": {"decision_function"},
+    "normaliser": {"describe", "normalise"},
+    "fuser": {"fit", "fuse"},
+    "degradation": {"degrade"},
 }
 _PLAIN = int | float | str | tuple
 _BY_KEYWORD = inspect.Parameter.KEYWORD_ONLY

@@ -25,3 +25,11 @@ def stir_random_state() -> None:
     np.random.random()  # noqa: NPY002
     if torch := sys.modules.get("torch"):
         torch.rand(1)
+
+
+def seed_random_state(seed: int) -> None:
+    """Only for a process that ends with the task."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)

@@ -27,9 +27,10 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 METHOD_KINDS: tuple[Kind, ...] = get_args(hooks.Method)
 _NAMESPACES: tuple[tuple[Kind, ...], ...] = (
     ("extractor", "learner", "classifier", "matcher", "system"),
-    ("step",),  # apart, so that anybody's method may be called pca
+    ("step", "normaliser", "fuser"),  # apart, so that anybody's method may be called pca
     ("detector",),
     ("cropper",),
+    ("degradation",),
     ("engine",),
     ("dataset",),
     ("protocol", "suite"),

@@ -1,6 +1,6 @@
 """A system is a list of stages, each a component with all its parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -25,7 +25,8 @@ class Stage:
     key: str = ""  # covers its source, arguments and provenance, but not `steps`
     alignment: View | None = None  # the size and points of its view, if that has points
     size: tuple[int, int] | None = None  # of its view
-    is_fitted: bool = False
+    seed: int = 0  # of the run
+    is_fitted: bool = False  # it needs training subjects
     is_multiview: bool = False
     is_table: bool = False  # of embeddings that were computed elsewhere
     is_guest: bool = False  # it runs a user's code, so what it depends on has to be observed
@@ -52,6 +53,7 @@ class System:
     name: str  # as typed
     stages: tuple[Stage, ...]
     changed: dict[str, Any]  # the settings that differ from their defaults
+    given: dict[str, Any]  # all settings that concern it
     title: str = ""  # to show in place of the name
 
     def of(self, *kinds: Kind) -> list[Stage]:
@@ -73,6 +75,26 @@ class System:
     @property
     def has_fitted_matcher(self) -> bool:
         return any(stage.is_fitted for stage in self.of("matcher"))
+
+    @property
+    def parts(self) -> list["System"]:
+        """The systems whose scores it normalises or fuses.
+
+        Extractors stay together where a stage after them learns from all of them at once.
+        """
+        extractors, parts = self.of("extractor"), [[stage] for stage in self.of("matcher")]
+        are_joined = any(
+            stage.is_multiview or (stage.kind == "classifier" and stage.is_fitted)
+            for stage in self.stages
+        )
+        groups = [[stage] for stage in extractors]
+        if extractors and (are_joined or not self.of("fuser")):
+            groups = [extractors]
+        on_features = self.of("step", "learner", "classifier")
+        for group in groups:
+            names = [None, *(stage.name for stage in group)]
+            parts.append(group + [stage for stage in on_features if stage.branch in names])
+        return [replace(self, stages=tuple(stages)) for stages in parts]
 
     def without(self, step: str) -> "System":
         stages = [
@@ -103,8 +125,14 @@ class System:
         }
 
 
-def label_of(system: str, settings: Mapping[str, Any]) -> str:
-    return " ".join([system, *(f"{name}={_brief(value)}" for name, value in settings.items())])
+def label_of(
+    system: str, settings: Mapping[str, Any], choices: Mapping[str, Sequence[Any]] | None = None
+) -> str:
+    fixed = [f"{name}={_brief(value)}" for name, value in settings.items()]
+    chosen = [
+        f"{name}=choose({','.join(map(_brief, own))})" for name, own in (choices or {}).items()
+    ]
+    return " ".join([system, *fixed, *chosen])
 
 
 def _brief(value: Any) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, TypeAlias
 from annotated_types import Ge
 
 if TYPE_CHECKING:
+    from numpy.random import Generator
     from numpy.typing import NDArray
 
     Array: TypeAlias = NDArray[Any]
@@ -83,7 +84,11 @@ class Provenance:
 
 
 class Extractor(Protocol):
-    """Turns each face into one vector. It may also have `steps: Steps`."""
+    """Turns each face into one vector. It may also have `steps: Steps`.
+
+    With `fit(faces, y)`, it is fitted on each split. `faces` is a sequence that reads each face
+    when it is asked for, and `y` holds opaque subject indices.
+    """
 
     @property
     def view(self) -> View: ...
@@ -132,8 +137,8 @@ class Classifier(Protocol):
 class Matcher(Protocol):
     """A whole system that compares templates.
 
-    It may also have `correspondences(probe, reference)`, which returns an (m, 2, 2) array: the
-    x and y of m matched points in each of the two faces.
+    It may have `fit`, as an extractor may, and `correspondences(probe, reference)`, which returns
+    an (m, 2, 2) array: the x and y of m matched points in each of the two faces.
     """
 
     @property
@@ -143,6 +148,40 @@ class Matcher(Protocol):
 
     def compare(self, probes: Sequence[Template], gallery: Sequence[Template]) -> Array:
         """A (probes, gallery) array of scores, higher meaning more alike."""
+
+
+class Normaliser(Protocol):
+    """Rescales each score by how its two sides score against a cohort of training subjects."""
+
+    @property
+    def cohort(self) -> int:
+        """The most sets in the cohort of each side."""
+
+    def describe(self, cohort_scores: Array) -> Array:
+        """From (n, cohort) scores, some of which may be NaN, to (n, k) numbers for each side."""
+
+    def normalise(self, scores: Array, probes: Array, references: Array) -> Array:
+        """The new scores of m trials, from the (m, k) descriptions of their sides."""
+
+
+class Fuser(Protocol):
+    """Makes one score of several. `X` has a row per trial and a column per system."""
+
+    def fit(self, X: Array, y: Array) -> Any:
+        """`y` is True for a genuine trial."""
+
+    def fuse(self, X: Array) -> Array: ...
+
+
+class Degradation(Protocol):
+    """Spoils a probe's photo. The first argument of its constructor is the severity.
+
+    It may have `severities`, from mild to harsh, which are run where the user names none; and
+    `unit`, for tables and axes.
+    """
+
+    def degrade(self, photo: Face, random: Generator) -> Array:
+        """RGB pixels of the same size. `random` is seeded by the photo, and by nothing else."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from biobench.core.contracts import Array, Point
 
@@ -103,6 +104,7 @@ class Dataset:
     `pairs` holds (fold, id, id) for the engine `pair-folds`, and `lists` a function for each list
     that the engine `trial-list` can name. `withheld` names the subjects whose images the licence
     forbids publishing. With `folder`, the samples are whatever files a list names below it.
+    `roles` says of each subject whether it is for training, dev or eval, if the data does.
     """
 
     samples: Sequence[Sample]
@@ -110,6 +112,7 @@ class Dataset:
     withheld: frozenset[str] = frozenset()
     lists: Mapping[str, Callable[[], TrialList]] = field(default_factory=dict, compare=False)
     folder: Path | None = None
+    roles: Mapping[str, Literal["train", "dev", "eval"]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

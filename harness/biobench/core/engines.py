@@ -20,12 +20,21 @@ class Section(BaseModel):
 
 
 class Subjects(Section):
-    """A range in name order, ends included. Names hold where a copy of the data has gaps."""
+    """A range in name order, ends included. Names hold where a copy of the data has gaps.
+
+    With `names`, it has only those.
+    """
 
     first: str | None = None
     last: str | None = None
+    names: frozenset[str] | None = None
+    without: "Subjects | None" = None
 
     def __contains__(self, subject: str) -> bool:
+        if (self.names is not None and subject not in self.names) or subject in (
+            self.without or ()
+        ):
+            return False
         at = name_order(subject)[0]
         return name_order(self.first or subject)[0] <= at <= name_order(self.last or subject)[0]
 
@@ -40,8 +49,12 @@ class Subjects(Section):
             )
             if not (fits_in and min(orders) < at < max(orders)):
                 return f"{key}.{end}: {unknown('subject', name, subjects)}"
-        if not any(subject in self for subject in subjects):
+        for name in sorted((self.names or frozenset()).difference(subjects)):
+            return f"{key}.names: {unknown('subject', name, subjects)}"
+        if self.first and self.last and name_order(self.first)[0] > name_order(self.last)[0]:
             return f"{key}: '{self.first}' comes after '{self.last}'"
+        if not any(subject in self for subject in subjects):
+            return f"{key}: no subject is left for it"
         return None
 
 
@@ -54,7 +67,8 @@ class Split:
     """Who trains, which blocks choose the threshold (`dev`), and which are reported (`eval`).
 
     `training` is an (m, 2) array of pairs of sets, none of whose subjects is in `eval`. `parts`
-    has a number for each pair, and no subject is in two parts.
+    has a number for each pair, and no subject is in two parts. A block that is in a split's `dev`
+    and in no split's `eval` is never reported: it holds the protocol's dev trials.
     """
 
     eval: Sequence[int]

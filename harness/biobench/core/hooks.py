@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import pluggy
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import click
 
     from biobench.core.datasets import Download
@@ -16,10 +18,9 @@ if TYPE_CHECKING:
 hookspec = pluggy.HookspecMarker("biobench")
 hookimpl = pluggy.HookimplMarker("biobench")
 
-Method = Literal["extractor", "step", "learner", "classifier", "matcher"]
-Kind = Literal[
-    Method, "system", "detector", "cropper", "engine", "dataset", "protocol", "suite", "reported"
-]
+Method = Literal["extractor", "step", "learner", "classifier", "matcher", "normaliser", "fuser"]
+OnPhotos = Literal["detector", "cropper", "degradation"]
+Kind = Literal[Method, "system", OnPhotos, "engine", "dataset", "protocol", "suite", "reported"]
 
 
 @dataclass(frozen=True)
@@ -51,3 +52,8 @@ def biobench_commands() -> Iterable[click.Command]:
 @hookspec
 def biobench_show_results(results: Sequence[Any], points: Any) -> None:
     """Present the `Result`s of a run on the command line, at the `OperatingPoints` asked for."""
+
+
+@hookspec
+def biobench_write_study(results: Sequence[Any], points: Any, folder: Path) -> None:
+    """Write the tables and plots of a run with degradations."""

@@ -38,6 +38,9 @@ class Ranking:
     def next_above(self, threshold: Array) -> Array:
         return self.score_at(np.searchsorted(self.negated, -threshold, "left") - 1)
 
+    def next_below(self, threshold: Array) -> Array:
+        return self.score_at(np.searchsorted(self.negated, -threshold, "right"))
+
     def highest_where(self, holds: Callable[[Array], Array]) -> Array:
         """By bisection, the score at the first place that `holds`; all later ones hold too."""
         low, high = np.zeros_like(self.total), np.full_like(self.total, len(self.negated))
@@ -87,6 +90,14 @@ class Curve:
         strict = np.fmin(*(side.next_above(loose) for side in sides))
         threshold = np.where(abs(gap(strict)) <= abs(gap(loose)), strict, loose)
         return np.mean(self.rates(threshold), axis=0), threshold
+
+    def threshold_for_other_trials(self) -> Array:
+        """That of the EER, but halfway to the next score below it, as in bob.measure."""
+        upper = self.at_eer()[1]
+        lower = np.fmax(*(side.next_below(upper) for side in (self.genuine, self.impostor)))
+        with np.errstate(invalid="ignore"):  # between two infinities
+            middle = lower / 2 + upper / 2
+        return np.where((lower < middle) & (middle < upper), middle, upper)
 
     def reaches(self, fmr: float) -> bool:
         """Whether there are enough impostor trials to measure so low a rate."""

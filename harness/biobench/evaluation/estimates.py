@@ -55,7 +55,7 @@ class Estimate:
 
     @classmethod
     def of_share(cls, happened: Array, weights: Weights, are_genuine: bool) -> "Estimate":
-        trials = _independent(weights) if are_genuine else len(weights)
+        trials = independent_trials(weights) if are_genuine else len(weights)
         return cls.of(weights.share(happened), trials, weights.subjects())
 
     @property
@@ -73,22 +73,24 @@ def estimate_figures(
     trials: pd.DataFrame,
     protocol: ProtocolRecord | None = None,
     points: OperatingPoints | None = None,
+    dev: pd.DataFrame | None = None,
 ) -> dict[str, dict[str, Estimate]]:
     """The figures of `all_figures` that have a value, by condition, with their intervals."""
     found: dict[str, dict[str, Estimate]] = {}
-    conditions = by_condition(trials, protocol, points or OperatingPoints(), resampled(trials))
+    conditions = by_condition(trials, protocol, points or OperatingPoints(), resampled, dev)
+    dev_subjects = np.inf if dev is None else resampled(dev)[dev["genuine"].to_numpy()].subjects()
     for condition, columns, weights, figures in conditions:
         if "failure_rate" not in figures.values:
             del figures.values["eer_without_failures"]
         of_genuine = weights[columns["genuine"]]
-        genuine, subjects = _independent(of_genuine), weights.subjects()
+        genuine, subjects = independent_trials(of_genuine), weights.subjects()
         if of_genuine.subjects() < FEWEST_SUBJECTS:
             subjects = of_genuine.subjects()
         found[condition] = {
             name: Estimate.of(
                 values,
-                _trials_behind(name, genuine, len(weights)),
-                subjects,
+                _trials_behind(name, genuine, len(weights) - len(of_genuine), len(weights)),
+                int(min(subjects, dev_subjects)) if "_dev_" in name or name == "hter" else subjects,
                 is_rate=not name.startswith("threshold"),
             )
             for name, values in figures.values.items()
@@ -97,12 +99,14 @@ def estimate_figures(
     return found
 
 
-def _independent(genuine: Weights) -> int:
+def independent_trials(genuine: Weights) -> int:
     return min(len(genuine), _INDEPENDENT_TRIALS * genuine.subjects())
 
 
-def _trials_behind(figure: str, genuine: int, total: int) -> int:
+def _trials_behind(figure: str, genuine: int, impostor: int, total: int) -> int:
     if figure == "accuracy":
         return total
+    if figure.startswith("fmr_at"):
+        return impostor
     # One genuine trial moves an EER by half of its share.
-    return 2 * genuine if figure.startswith(("eer", "auc")) else genuine
+    return 2 * genuine if figure.startswith(("eer", "auc", "hter")) else genuine

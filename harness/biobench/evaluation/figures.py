@@ -1,7 +1,7 @@
 """Which figures a table of trials has, and their values under any weights."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,16 +9,15 @@ import numpy as np
 import pandas as pd
 
 from biobench.core.contracts import Array
+from biobench.evaluation.columns import Columns, Values, columns_of, part, parts
 from biobench.evaluation.curves import Curve
+from biobench.evaluation.dev import at_dev_thresholds, dev_thresholds
 from biobench.evaluation.points import FPIR_TARGETS, OperatingPoints, written
 from biobench.evaluation.searches import Searches, is_identification, mean_of_curves
 from biobench.evaluation.weights import Weights
 from biobench.protocols.record import ProtocolRecord
 
 _MEANS_OVER_FOLDS = ("accuracy", "auc", "eer")
-
-Columns = dict[str, Array]
-Values = dict[str, Array | None]  # None for a target that is out of reach
 
 
 @dataclass(frozen=True)
@@ -32,10 +31,15 @@ def all_figures(
     trials: pd.DataFrame,
     protocol: ProtocolRecord | None = None,
     points: OperatingPoints | None = None,
+    dev: pd.DataFrame | None = None,
 ) -> dict[str, dict[str, Any]]:
-    """Plain numbers for each of the protocol's conditions, and for "all"."""
+    """Plain numbers for each of the protocol's conditions, and for "all".
+
+    With `dev`, also the rates at the thresholds of those trials.
+    """
     points, found = points or OperatingPoints(), {}
-    for name, columns, _, figures in by_condition(trials, protocol, points, Weights(len(trials))):
+    conditions = by_condition(trials, protocol, points, lambda own: Weights(len(own)), dev)
+    for name, columns, _, figures in conditions:
         metrics = _plain(figures.values) | {"min_dcf_prior": points.prior}
         if folds := [_plain(fold) for fold in figures.folds]:
             for key in filter(folds[0].__contains__, _MEANS_OVER_FOLDS):
@@ -54,17 +58,28 @@ def all_figures(
 
 
 def by_condition(
-    trials: pd.DataFrame, protocol: ProtocolRecord | None, points: OperatingPoints, weights: Weights
+    trials: pd.DataFrame,
+    protocol: ProtocolRecord | None,
+    points: OperatingPoints,
+    weights_of: Callable[[pd.DataFrame], Weights],
+    dev: pd.DataFrame | None,
 ) -> Iterator[tuple[str, Columns, Weights, Figures]]:
-    names = ("score", "genuine", "fold", "threshold", "gallery")
-    columns = {name: trials[name].to_numpy() for name in names if name in trials}
+    columns, weights = columns_of(trials), weights_of(trials)
     if protocol.has_ranks if protocol else is_identification(trials):
         columns["probe"] = trials["probe"].astype("category").cat.codes.to_numpy()
     headline = protocol.headline if protocol else ""
+    thresholds = {} if dev is None else dev_thresholds(columns_of(dev), weights_of(dev), points)
+
+    def figures(own: Columns, own_weights: Weights) -> Figures:
+        found = _figures(own, own_weights, points, headline)
+        if thresholds:
+            found.values.update(at_dev_thresholds(own, own_weights, thresholds))
+        return found
+
     for name, views in protocol.conditions.items() if protocol else ():
-        own = _part(columns, weights, trials["view"].isin(views).to_numpy())
-        yield name, *own, _figures(*own, points, headline)
-    yield "all", columns, weights, _figures(columns, weights, points, headline)
+        own = part(columns, weights, trials["view"].isin(views).to_numpy())
+        yield name, *own, figures(*own)
+    yield "all", columns, weights, figures(columns, weights)
 
 
 def _figures(columns: Columns, weights: Weights, points: OperatingPoints, headline: str) -> Figures:
@@ -95,7 +110,7 @@ def _figures(columns: Columns, weights: Weights, points: OperatingPoints, headli
 
     cmc = None
     if "probe" in columns:
-        galleries = [_ranks(*own) for own in _parts(columns, weights, "gallery")]
+        galleries = [_ranks(*own) for own in parts(columns, weights, "gallery")]
         values |= _means([own for own, _ in galleries])
         cmc = mean_of_curves([own for _, own in galleries])
     return Figures(values, folds, cmc)
@@ -117,9 +132,9 @@ def _at_threshold(curve: Curve, threshold: Array | None, point: str) -> Values:
 
 def _folds(columns: Columns, weights: Weights, targets: Sequence[float]) -> list[Values]:
     """If one has only one kind of trial, as a tenth of a .bin may, all have just an accuracy."""
-    parts, folds = list(_parts(columns, weights, "fold")), []
-    have_curves = all(0 < own["genuine"].mean() < 1 for own, _ in parts)
-    for own, own_weights in parts:
+    each_fold, folds = list(parts(columns, weights, "fold")), []
+    have_curves = all(0 < own["genuine"].mean() < 1 for own, _ in each_fold)
+    for own, own_weights in each_fold:
         is_right = (own["score"] >= own["threshold"]) == own["genuine"]
         values: Values = {"accuracy": own_weights.share(is_right)}
         if have_curves:
@@ -141,24 +156,11 @@ def _ranks(columns: Columns, weights: Weights) -> tuple[Values, Array]:
     return values, searches.cmc()
 
 
-def _parts(columns: Columns, weights: Weights, by: str) -> Iterator[tuple[Columns, Weights]]:
-    """One for each value of a column, or the whole if there is no such column."""
-    if by not in columns:
-        yield columns, weights
-        return
-    for value in np.sort(pd.unique(columns[by])):
-        yield _part(columns, weights, columns[by] == value)
-
-
-def _part(columns: Columns, weights: Weights, chosen: Array) -> tuple[Columns, Weights]:
-    return {name: column[chosen] for name, column in columns.items()}, weights[chosen]
-
-
-def _means(parts: Sequence[Values]) -> Values:
+def _means(several: Sequence[Values]) -> Values:
     means: Values = {}
-    for name in parts[0]:
-        known = [value for part in parts if (value := part[name]) is not None]
-        means[name] = np.mean(known, axis=0) if len(known) == len(parts) else None
+    for name in several[0]:
+        known = [value for each in several if (value := each[name]) is not None]
+        means[name] = np.mean(known, axis=0) if len(known) == len(several) else None
     return means
 
 

@@ -19,7 +19,7 @@ from typing import Any
 import cloudpickle
 from distributed import Client, WorkerPlugin, get_worker
 
-from biobench.components.systems import System
+from biobench.components.contenders import Contender
 from biobench.core.errors import InputError, MachineError, describe, some
 from biobench.core.folders import models_folder
 from biobench.core.storage import CacheEntry
@@ -48,7 +48,7 @@ class Cluster(Pool):
         self._executor = self._client.get_executor(pure=False, retries=2)
         self._last_seen = time.monotonic()
 
-    def admit(self, work: Sequence[tuple[Plan, Sequence[System]]]) -> None:
+    def admit(self, work: Sequence[tuple[Plan, Sequence[Contender]]]) -> None:
         """Refuse to start unless every worker can do this work. Later ones check themselves."""
         try:
             self._client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)

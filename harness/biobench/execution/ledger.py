@@ -27,6 +27,7 @@ class Ledger:
         self._entries: dict[str, CacheEntry] = {}  # by key, as are the next two
         self._stamps: dict[str, str] = {}  # what a settled task adds to its followers' addresses
         self._needed: dict[str, set[str]] = {}  # the files that each probe read
+        self._read: dict[str, set[str]] = {}  # and each other task of a guest
         self._passing: set[str] = set()  # keys of the tasks that no other run may use
         self._settled: set[Path] = set()
         self._contents: dict[tuple[str, str], str] = {}  # of each file, as each owner found it
@@ -51,7 +52,7 @@ class Ledger:
             self._passing.add(task.key)
         if not entry.path.exists():
             return False
-        return not task.probe or entry.path in self._settled or self._holds(entry, task.probe)
+        return not task.probe or entry.path in self._settled or self._holds(entry, task, task.probe)
 
     def settle(self, task: Task) -> str | None:
         """Call when its entry is there. Returns why that cannot be used, if it cannot."""
@@ -64,6 +65,7 @@ class Ledger:
         if task.is_probe:
             self._settle_probe(task, report)
         else:
+            self._read[task.key] = set(report["footprint"])
             self._stamps[task.key] = digest(entry.path.stem, report["footprint"])
         return self._changed_file(task, report)
 
@@ -72,12 +74,14 @@ class Ledger:
         for key in self._passing | self._needed.keys():
             self._entries[key].path.unlink(missing_ok=True)
 
-    def _holds(self, entry: CacheEntry, probe: Task) -> bool:
+    def _holds(self, entry: CacheEntry, task: Task, probe: Task) -> bool:
         try:
             footprint = report_in(entry)["footprint"]
         except DamagedEntry:
             return False
-        reads_no_others = self._needed[probe.key] <= footprint.keys()
+        # What only a fit reads is in the footprint of the task that kept its weights.
+        of_fits = (self._read[need.key] for need in task.needs if need.probe is probe)
+        reads_no_others = self._needed[probe.key] <= set(footprint).union(*of_fits)
         return reads_no_others and all(self._is_unchanged(*each) for each in footprint.items())
 
     def _settle_probe(self, task: Task, report: dict[str, Any]) -> None:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import cloudpickle
 
 from biobench.components.configuring import provenance_of
+from biobench.components.contenders import Contender
 from biobench.components.sources import package_digest
-from biobench.components.systems import Stage, System
+from biobench.components.systems import Stage
 from biobench.core.datasets import Sample
 from biobench.core.digests import digest, library_versions
 from biobench.core.errors import describe
@@ -31,9 +32,9 @@ class Requirements:
 
     @classmethod
     def of(
-        cls, work: Sequence[tuple[Plan, Sequence[System]]], marker: CacheEntry
+        cls, work: Sequence[tuple[Plan, Sequence[Contender]]], marker: CacheEntry
     ) -> "Requirements":
-        stages = {s.key: s for _, systems in work for system in systems for s in system.stages}
+        stages = {s.key: s for _, own in work for contender in own for s in contender.stages}
         images = []
         for plan, _ in work:
             step = -(-len(plan.images.samples) // _IMAGES_TRIED)

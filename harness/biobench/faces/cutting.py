@@ -1,7 +1,7 @@
 """From a sample to the face that a system sees: found, cut out and masked."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -11,6 +11,7 @@ from biobench.core.contracts import Array, Crop, Cropper, Face, View
 from biobench.core.datasets import Sample
 from biobench.core.digests import digest
 from biobench.core.errors import FaceError, MachineError
+from biobench.faces.degrading import Degrader
 from biobench.faces.geometry import aligned, corners, moved, resized
 from biobench.faces.images import read_image, source_of
 from biobench.faces.locating import (
@@ -42,6 +43,14 @@ class Cut:
     pixels: str  # the digest of the unmasked crop, by which copies are found
     thumbnail: Array  # by which near copies are found
     remark: str  # what had to be assumed, to follow "These images"
+    located: Array  # the landmarks in the photo, or NaN where none were needed
+
+
+@dataclass(frozen=True)
+class _Found:
+    photo: Face
+    crop: Crop
+    remark: str
 
 
 @dataclass(frozen=True)
@@ -84,39 +93,78 @@ class Cutter:
         is_the_crop = alignment == self.crop_view and not self.preparation.max_height
         return None if is_the_crop else alignment
 
-    def cut(self, sample: Sample, alignment: View | None = None, is_masked: bool = False) -> Cut:
-        """The protocol's crop, at the size of `alignment`; or, if that has points, that view."""
-        cropper: Cropper = self.cropper.build()
-        photo = read_image(source_of(sample))
-        landmarks, remark = given_landmarks(sample), ""
-        # An aligned crop is defined beyond the photo's edges, and IJB's landmarks lie there.
-        if not self.crop_view and ((landmarks < -0.5) | (landmarks > photo.shape[1::-1])).any():
-            raise FaceError("its landmarks lie outside the image")
-        if cropper.needs_landmarks:
-            landmarks, remark = self._completed(photo, landmarks, sample.box, self.crop_view)
-        crop = cropper.crop(Face(photo, landmarks))
-        face = self._limited(crop.face)
+    def cut(
+        self,
+        sample: Sample,
+        alignment: View | None = None,
+        is_masked: bool = False,
+        degrader: Degrader | None = None,
+        located: Array | None = None,
+    ) -> Cut:
+        """The protocol's crop, at the size of `alignment`; or, if that has points, that view.
+
+        `located` is that of an earlier cut of the same view, and spares looking for the face.
+        """
+        found = self._found(sample, read_image(source_of(sample)), alignment, located)
+        face = self._limited(found.crop.face)
         pixels = hashlib.sha256(face.image.tobytes()).hexdigest()
         # A detector's crop moves when a photo is saved again, but one photo may show two subjects.
-        small = thumbnail(face.image if sample.landmarks or sample.box else photo)
-        masks = self.preparation.masks if is_masked else []
+        small = thumbnail(face.image if sample.landmarks or sample.box else found.photo.image)
+        if degrader:
+            found = self._degraded(sample, found, alignment, degrader)
+            face = self._limited(found.crop.face)
 
-        if alignment is None or alignment.points is None:
+        masks, photo = self.preparation.masks if is_masked else [], found.photo
+        if alignment and alignment.points is not None:
+            image = masked(photo.image, found.crop, masks) if masks else photo.image
+            face = aligned(Face(image, photo.landmarks), alignment).face
+        else:
             if masks:
                 face = Face(masked(face.image, Crop(face, np.eye(2, 3)), masks), face.landmarks)
             if alignment and alignment.size:
                 face = resized(face, alignment.size)
-            return Cut(face, pixels, small, remark)
+        return Cut(face, pixels, small, found.remark, photo.landmarks)
 
-        if not cropper.needs_landmarks:
+    def _found(
+        self, sample: Sample, photo: Array, alignment: View | None, located: Array | None = None
+    ) -> _Found:
+        cropper: Cropper = self.cropper.build()
+        landmarks, remark = given_landmarks(sample), ""
+        # An aligned crop is defined beyond the photo's edges, and IJB's landmarks lie there.
+        if not self.crop_view and ((landmarks < -0.5) | (landmarks > photo.shape[1::-1])).any():
+            raise FaceError("its landmarks lie outside the image")
+        if located is not None and not np.isnan(located).any():
+            crop = cropper.crop(Face(photo, located if cropper.needs_landmarks else landmarks))
+            return _Found(Face(photo, located), crop, remark)
+
+        if cropper.needs_landmarks:
+            landmarks, remark = self._completed(photo, landmarks, sample.box, self.crop_view)
+        crop = cropper.crop(Face(photo, landmarks))
+        if alignment and alignment.points is not None and not cropper.needs_landmarks:
             back = cv2.invertAffineTransform(crop.affine)
             try:
                 box = sample.box or _box_of(crop, back, photo)
                 landmarks, remark = self._completed(photo, landmarks, box, alignment)
             except FaceError:
                 landmarks, remark = moved(crop.face.landmarks, back), _GUESSED
-        photo = masked(photo, crop, masks) if masks else photo
-        return Cut(aligned(Face(photo, landmarks), alignment).face, pixels, small, remark)
+        return _Found(Face(photo, landmarks), crop, remark)
+
+    def _degraded(
+        self, sample: Sample, clean: _Found, alignment: View | None, degrader: Degrader
+    ) -> _Found:
+        """The degradation gets the crop's landmarks, as those are the same for every system."""
+        cropper, crop = self.cropper.build(), clean.crop
+        landmarks = moved(crop.face.landmarks, cv2.invertAffineTransform(crop.affine))
+        image = degrader.applied(Face(clean.photo.image, landmarks))
+        if self.preparation.detect_again:
+            return self._found(replace(sample, landmarks={}), image, alignment)
+        photo = Face(image, clean.photo.landmarks)
+        if cropper.needs_landmarks:
+            return _Found(photo, cropper.crop(photo), clean.remark)
+        # This cropper would look for the face again.
+        size, border = crop.face.image.shape[1::-1], cv2.BORDER_REPLICATE
+        same = cv2.warpAffine(image, crop.affine, size, flags=cv2.INTER_CUBIC, borderMode=border)
+        return _Found(photo, replace(crop, face=Face(same, crop.face.landmarks)), clean.remark)
 
     def _completed(
         self, photo: Array, known: Array, box: tuple[float, ...] | None, view: View | None

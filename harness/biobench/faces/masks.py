@@ -1,4 +1,4 @@
-"""Black masks that a protocol lays over its probes, placed by the landmarks."""
+"""Masks that are laid over a probe, placed by the landmarks."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +16,7 @@ from biobench.faces.geometry import corners, face_height, moved
 from biobench.faces.images import read_image
 
 Margin = Annotated[float, Field(ge=-5, le=5)]
+Box = tuple[float, float, float, float]
 _EYES, _MOUTH = LANDMARKS[:2], LANDMARKS[3:]
 
 
@@ -56,7 +57,7 @@ class Mask(BaseModel):
     def _by_content(self, path: Path | None) -> Any:
         return recorded(path)
 
-    def box(self, face: Face) -> tuple[float, float, float, float]:
+    def box(self, face: Face, scale: float = 1) -> Box:
         """Left, top, right and bottom, in the crop."""
         height, width = face.image.shape[:2]
         if not self.around:
@@ -67,11 +68,12 @@ class Mask(BaseModel):
         top, bottom = y.mean() - self.above * h, y.mean() + self.below * h
         if right <= left or bottom <= top:
             raise FaceError("a mask has no area: check its margins")
-        return left, top, right, bottom
+        wider, taller = (scale - 1) / 2 * (right - left), (scale - 1) / 2 * (bottom - top)
+        return left - wider, top - taller, right + wider, bottom + taller
 
-    def covers(self, face: Face, x: Array, y: Array) -> Array:
+    def covers(self, box: Box, x: Array, y: Array) -> Array:
         """True for each of these points of the crop that the mask hides."""
-        left, top, right, bottom = self.box(face)
+        left, top, right, bottom = box
         across, down = (x - left) / (right - left), (y - top) / (bottom - top)
         covered = (abs(across - 0.5) <= 0.5) & (abs(down - 0.5) <= 0.5)
         if self.shape == "ellipse":
@@ -98,18 +100,36 @@ PRESETS = {
 }
 
 
-def masked(image: Array, crop: Crop, masks: Sequence[Mask]) -> Array:
-    """`image` with the masks of a crop. `crop.affine` leads from `image` to that crop."""
+def masked(
+    image: Array,
+    crop: Crop,
+    masks: Sequence[Mask | str],
+    scale: float = 1,
+    colour: Sequence[int] = (0, 0, 0),
+) -> Array:
+    """`image` with the masks of a crop. `crop.affine` leads from `image` to that crop.
+
+    A mask may be a name, such as "eyes". Each is enlarged by `scale` about its own centre.
+    """
     image, back = image.copy(), cv2.invertAffineTransform(crop.affine)
     size = image.shape[1::-1]
-    for mask in masks:
-        outline = moved(corners(*mask.box(crop.face)), back)
+    for mask in expanded(masks):
+        box = mask.box(crop.face, scale)
+        outline = moved(corners(*box), back)
         left, top = np.clip(np.floor(outline.min(axis=0)), 0, size).astype(int)
         right, bottom = np.clip(np.ceil(outline.max(axis=0)) + 1, 0, size).astype(int)
         rows, columns = np.ogrid[top:bottom, left:right]
         x, y = (a * columns + b * rows + shift for a, b, shift in crop.affine)
-        image[top:bottom, left:right][mask.covers(crop.face, x, y)] = 0
+        image[top:bottom, left:right][mask.covers(box, x, y)] = colour
     return image
+
+
+def expanded(masks: Sequence[Any]) -> list[Any]:
+    """With its masks in place of each name."""
+    for name in masks:
+        if isinstance(name, str) and name not in PRESETS:
+            raise unknown("mask", name, PRESETS)
+    return [mask for each in masks for mask in (PRESETS[each] if isinstance(each, str) else [each])]
 
 
 def _stencil(path: Path) -> Array:

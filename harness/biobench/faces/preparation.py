@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from biobench.components.registry import registry
-from biobench.core.errors import unknown
-from biobench.faces.masks import PRESETS, Mask
+from biobench.faces.masks import Mask, expanded
 
 
 class Preparation(BaseModel):
@@ -17,6 +16,7 @@ class Preparation(BaseModel):
     subject: Literal["central", "largest"] | None = None  # which of several faces is meant
     max_height: Annotated[int, Field(ge=8)] | None = None
     masks: list[Mask] = Field(default_factory=list)
+    detect_again: bool = False  # on a degraded photo
 
     @field_validator("crop", "detector")
     @classmethod
@@ -27,16 +27,9 @@ class Preparation(BaseModel):
     @field_validator("masks", mode="before")
     @classmethod
     def _expand_presets(cls, masks: Any) -> Any:
-        if not isinstance(masks, list):
-            return masks
-        for name in masks:
-            if isinstance(name, str) and name not in PRESETS:
-                raise unknown("mask", name, PRESETS)
-        return [
-            mask for item in masks for mask in (PRESETS[item] if isinstance(item, str) else [item])
-        ]
+        return expanded(masks) if isinstance(masks, list) else masks
 
     def recorded(self) -> dict[str, Any]:
         """As a result stores it. Results are ranked together only where this agrees."""
         unset = {key for key in ("detector", "subject") if getattr(self, key) is None}
-        return self.model_dump(mode="json", exclude=unset)
+        return self.model_dump(mode="json", exclude=unset | {"detect_again"})

@@ -28,15 +28,15 @@ class Stopwatch:
 
 def system_cost(costs: Iterable[tuple[str, Sequence[Any]]]) -> Cost:
     """From each task's owner and cost. Medians keep a worker's warm-up out of it."""
-    timed, sizes = defaultdict(list), []
+    timed, sizes = defaultdict(list), defaultdict(list)
     for owner, (of, seconds, count, template_bytes) in costs:
         if count:
             timed[of, owner].append(seconds / count)
         if template_bytes:
-            sizes.append(template_bytes)
+            sizes[owner].append(template_bytes)
     comparison, template = (
         sum(float(np.median(times)) for (of, _), times in timed.items() if of == wanted)
         for wanted in ("comparison", "template")
     )
-    size = float(np.mean(sizes or [0]))
+    size = sum(float(np.mean(own)) for own in sizes.values())
     return Cost(template_seconds=template, comparison_seconds=comparison, template_bytes=size)

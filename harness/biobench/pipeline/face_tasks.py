@@ -1,22 +1,23 @@
 """The tasks that start from samples: preparing faces, and what extractors and matchers make."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from biobench.components.estimators import fit
 from biobench.components.systems import Stage
 from biobench.core.contracts import Array, Face, View
 from biobench.core.datasets import Sample
 from biobench.core.errors import ComponentError, FaceError, InputError
 from biobench.core.storage import CacheEntry
 from biobench.faces.cutting import Cut, Cutter
+from biobench.faces.degrading import Degrader
 from biobench.faces.near_copies import SIDE, perceptual_hash
-from biobench.faces.views import derive
 from biobench.pipeline.cost import Stopwatch
 from biobench.pipeline.features import CHUNK_ROWS, Rows, stored
+from biobench.pipeline.fitting import built, trained
 from biobench.pipeline.outputs import checked, checked_template
+from biobench.pipeline.stored_faces import faces_in
 from biobench.pipeline.tasks import Arrays
 from biobench.protocols.layout import content_of
 from biobench.protocols.training import Training
@@ -26,23 +27,27 @@ _NO_FACE = Cut(
     "",
     np.zeros((SIDE, SIDE), np.uint8),
     "",
+    np.full((5, 2), np.nan),
 )
-_CONFIRMED: set[str] = set()  # keys of the stages whose weights this process has checked
 
 
 def prepare(
-    _: Sequence[CacheEntry],
+    clean: Sequence[CacheEntry],
     images: Sequence[tuple[Sample, str]],
     cutter: Cutter,
     alignment: View | None,
     is_masked: bool,
+    degrader: Degrader | None = None,
+    places: Sequence[int] = (),
 ) -> Arrays:
+    """A degraded batch takes its landmarks from these places of the clean one."""
     cuts, failures = [], []
-    for sample, content in images:
+    located = clean[0]["located"][list(places)] if clean else [None] * len(images)
+    for (sample, content), known in zip(images, located, strict=True):
         if content_of(sample)[0] != content:  # or another image would get its cache key
             raise InputError(f"{sample.path} changed during the run, or a worker cannot read it")
         try:
-            cut, failure = cutter.cut(sample, alignment, is_masked), ""
+            cut, failure = cutter.cut(sample, alignment, is_masked, degrader, known), ""
         except FaceError as error:
             cut, failure = _NO_FACE, str(error)
         cuts.append(cut)
@@ -51,6 +56,7 @@ def prepare(
         "pixels": np.concatenate([cut.face.image.ravel() for cut in cuts]),
         "shapes": [cut.face.image.shape for cut in cuts],
         "landmarks": [cut.face.landmarks for cut in cuts],
+        "located": [cut.located for cut in cuts],
         "failures": failures,
         "digests": [cut.pixels for cut in cuts],
         "thumbnails": [cut.thumbnail for cut in cuts],
@@ -59,19 +65,12 @@ def prepare(
     }.items()
 
 
-def faces_in(batch: CacheEntry, view: View) -> list[Face | None]:
-    """None stands for an image that gave no face."""
-    pixels, shapes, landmarks = batch.read("pixels", "shapes", "landmarks").values()
-    images = np.split(pixels, np.cumsum(shapes.prod(axis=1))[:-1])
-    return [
-        derive(Face(image.reshape(shape), points), view) if image.size else None
-        for image, shape, points in zip(images, shapes, landmarks, strict=True)
-    ]
-
-
-def extract(inputs: Sequence[CacheEntry], stage: Stage, training: Training | None) -> Arrays:
-    """An extractor is fitted in the task that uses it, so that it never has to be pickled."""
-    extractor, watch = built(stage, inputs, training), Stopwatch("template")
+def extract(inputs: Sequence[CacheEntry], stage: Stage, training: Training | None = None) -> Arrays:
+    """With `training`, the first input has what it learned, and the others are all batches."""
+    if training:
+        learned, *inputs = inputs
+    extractor = trained(stage, learned, inputs, training) if training else built(stage)
+    watch = Stopwatch("template")
     batches = [extracted(extractor, faces_in(batch, extractor.view), watch) for batch in inputs]
     widths = {features.shape[1] for features in batches} - {0}
     if len(widths) > 1:
@@ -122,35 +121,3 @@ def enrol(inputs: Sequence[CacheEntry], stage: Stage) -> Arrays:
             yield f"{index}/{name}", array
             size += array.nbytes
     yield from watch.cost(size / max(watch.count, 1)).items()
-
-
-def built(
-    stage: Stage, batches: Sequence[CacheEntry] = (), training: Training | None = None
-) -> Any:
-    """An extractor or matcher. With `training`, it is fitted on those rows of the batches."""
-    component, expected = stage.build(), stage.provenance.weights_sha256
-    # Each process loads a network for itself, and vectors of other weights cannot be compared.
-    if expected and not stage.is_live and stage.key not in _CONFIRMED:
-        if component.provenance().weights_sha256 != expected:
-            raise InputError(
-                "its weights differ each time it is loaded; load all of them from a checkpoint, "
-                "or seed the layers that start at random"
-            )
-        _CONFIRMED.add(stage.key)
-    if training is not None:
-        faces = dict(faces_at(batches, training.rows, component.view))
-        training = training.keeping(np.isin(training.rows, list(faces)))
-        if not faces:
-            raise InputError("it has to be fitted, and all training faces failed")
-        fit(component, [*faces.values()], training.subjects, pairs=training.pairs)
-    return component
-
-
-def faces_at(batches: Sequence[CacheEntry], rows: Array, view: View) -> Iterator[tuple[int, Face]]:
-    """Those of the rows that have a face, in order. Rows count through all the batches."""
-    wanted, start = set(rows.tolist()), 0
-    for batch in batches:
-        own = range(start, start := start + len(batch["shapes"]))
-        if not wanted.isdisjoint(own):
-            faces = zip(own, faces_in(batch, view), strict=True)
-            yield from ((row, face) for row, face in faces if face and row in wanted)

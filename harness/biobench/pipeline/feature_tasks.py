@@ -33,9 +33,10 @@ def transform(
     counts: Sequence[int],
     stages: Sequence[Stage],
     training: Training | None,
+    sections: Sequence[int],
 ) -> Arrays:
     """Every row after these stages. `counts` says how many of the inputs each extractor has."""
-    chain = Chain(inputs, counts, stages, training)
+    chain = Chain(inputs, counts, stages, training, sections)
     width = chain.gathered(np.flatnonzero(chain.usable)[:1])[0].shape[1]
 
     def blocks() -> Iterator[Rows]:
@@ -57,7 +58,9 @@ class Chain:
         counts: Sequence[int],
         stages: Sequence[Stage],
         training: Training | None,
+        sections: Sequence[int],
     ) -> None:
+        self._sections = sections
         spans = zip(counts, accumulate(counts), strict=True)
         self._views = [Features(inputs[end - count : end]) for count, end in spans]
         self.lengths = np.mean([view.lengths for view in self._views], axis=0)
@@ -73,7 +76,7 @@ class Chain:
     def passed(self, wanted: Array) -> Iterator[tuple[slice, Array, list[Array]]]:
         """For each chunk: its rows, those that are wanted, and these after the stages so far."""
         start = 0
-        for chunks in zip(*(view.chunks() for view in self._views), strict=True):
+        for chunks in zip(*(view.chunks(self._sections) for view in self._views), strict=True):
             rows = slice(start, start := start + len(chunks[0]))
             numbers = np.flatnonzero(wanted[rows]) + rows.start
             is_whole = len(numbers) == len(chunks[0])
@@ -97,7 +100,7 @@ class Chain:
         return matrices
 
 
-def pool(inputs: Sequence[CacheEntry], members: Members) -> Arrays:
+def pool(inputs: Sequence[CacheEntry], members: Members, sections: Sequence[int]) -> Arrays:
     """A vector for each set: the sum over its media of their means, at unit length.
 
     Each image counts by its weight, and by the length of the extractor's own vector, which for
@@ -110,7 +113,7 @@ def pool(inputs: Sequence[CacheEntry], members: Members) -> Arrays:
     owners = np.repeat(np.arange(count), members.sizes)
     shares_by_set = csc_array((shares, (owners, members.rows)), (count, len(features.usable)))
     sums, start = np.zeros((count, features.width)), 0
-    for chunk in features.chunks():
+    for chunk in features.chunks(sections):
         own = shares_by_set[:, start : (start := start + len(chunk))].tocsr()
         touched = np.flatnonzero(np.diff(own.indptr))
         vectors = unit_length(chunk.values) * chunk.lengths[:, None]

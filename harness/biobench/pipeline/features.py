@@ -66,8 +66,11 @@ class Features:
         self._entries = list(zip(entries, (head["lengths"] for head in heads), strict=True))
         self._kept: dict[int, Array] = {}
 
-    def chunks(self) -> Iterator[Rows]:
-        """All rows in order. Any features of as many rows come in chunks of the same sizes."""
+    def chunks(self, sections: Sequence[int] = ()) -> Iterator[Rows]:
+        """All rows in order. Any features of as many rows come in chunks of the same sizes.
+
+        A chunk starts at each of `sections`, so that earlier rows cannot change its rounding.
+        """
 
         def blocks() -> Iterator[Rows]:
             for entry, lengths in self._entries:
@@ -77,7 +80,7 @@ class Features:
                         values = np.full((len(values), self.width), np.nan, np.float32)
                     yield Rows(values, lengths[number * CHUNK_ROWS :][: len(values)])
 
-        return _chunks(blocks())
+        return _chunks(blocks(), sections)
 
     def __getitem__(self, rows: Array) -> Array:
         """A copy of the rows of a single entry, whose numbers may come in any shape."""
@@ -101,13 +104,15 @@ class Features:
             yield kept[number] if number in kept else self._kept[number]
 
 
-def _chunks(blocks: Iterable[Rows]) -> Iterator[Rows]:
+def _chunks(blocks: Iterable[Rows], sections: Sequence[int] = ()) -> Iterator[Rows]:
     waiting: list[Rows] = []
+    row = 0
     for block in blocks:
         while len(block):
-            room = CHUNK_ROWS - sum(map(len, waiting))
+            in_section = (start - row for start in sections if start > row)
+            room = min([CHUNK_ROWS - sum(map(len, waiting)), *in_section])
             waiting.append(block[:room])
-            block = block[room:]
+            block, row = block[room:], row + len(waiting[-1])
             if len(waiting[-1]) == room:
                 yield _joined(waiting)
                 waiting = []

@@ -1,17 +1,19 @@
-"""The tasks that score one system. Systems share whichever of them have the same key."""
+"""The tasks from faces to scores. Systems share whichever of them have the same key."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from biobench.components.systems import Stage, System
+from biobench.core.datasets import Block
 from biobench.core.digests import digest
-from biobench.core.errors import InputError
-from biobench.pipeline import face_tasks, feature_tasks, questions, score_tasks
+from biobench.pipeline import face_tasks, feature_tasks, fitting, questions, score_tasks
 from biobench.pipeline.guests import Guests
 from biobench.pipeline.probes import Ask, Question, probe_task
-from biobench.pipeline.tasks import Scoring, Task, keyed_task, task
-from biobench.pipeline.tiles import comparisons, matching
-from biobench.protocols.pieces import pieces
+from biobench.pipeline.tasks import Arrays, Scoring, Task, keyed_task, task
+from biobench.pipeline.tiles import matching
+from biobench.protocols.pieces import pieces, whole
 from biobench.protocols.plan import Plan
 from biobench.protocols.table import MAX_TRIALS
 from biobench.protocols.training import Training
@@ -22,40 +24,6 @@ _PROBED_BATCHES = 2  # in which a few faces are found
 # For each extractor or matcher by name, the tasks that it starts from: prepared faces, a batch
 # each, or the rows of a table of embeddings.
 Sources = Mapping[str, Sequence[Task]]
-
-
-def fit_to(plan: Plan, system: System) -> System:
-    """The system as it can run on this plan, with the stages that would do nothing left out."""
-    if plan.protocol.faces.masks and any(stage.is_table for stage in system.stages):
-        raise InputError(
-            f"{plan.protocol.name} masks its probes, but the embeddings in '{system.name}' were "
-            "computed without that; run the network itself, or score the images that "
-            "`biobench export --format trials` writes"
-        )
-    if system.of("matcher") and comparisons(plan) > MAX_TRIALS:
-        raise InputError(
-            f"'{system.name}' would have to compare {comparisons(plan):,} pairs of images on "
-            f"{plan.protocol.name}, and the limit is {MAX_TRIALS:,}"
-        )
-    if not plan.splits:
-        return system.untrained(f"{plan.protocol.name} {plan.untrainable}")
-    needs_a_threshold = plan.record.has_folds or system.stages[-1].is_fitted
-    return system if needs_a_threshold else system.without("crossfit")
-
-
-def scoring_tasks(plan: Plan, system: System, sources: Sources) -> list[Scoring]:
-    graph = _Graph(plan, system, sources)
-    if matchers := system.of("matcher"):
-        (matcher,) = matchers
-        if matcher.is_fitted:
-            return list(graph.fitted_matching(matcher))
-        return list(matching(plan, matcher, graph.enrolled(matcher)))
-    return list(graph.classifying())
-
-
-def templates(plan: Plan, system: System, sources: Sources) -> list[Task]:
-    """Of its matcher, for each batch."""
-    return _Graph(plan, system, sources).enrolled(system.stages[0])
 
 
 @dataclass
@@ -70,62 +38,98 @@ class _Branch:
     stages: list[Stage] = field(default_factory=list)
 
 
-class _Graph:
+class Graph:
+    """Of a matcher alone, or of extractors with the stages up to their classifier."""
+
     def __init__(self, plan: Plan, system: System, sources: Sources) -> None:
         self._plan, self._system, self._sources = plan, system, sources
         self._probes: dict[str, Task | None] = {}
+        self._unfitted: dict[str, list[Task]] = {}  # by the stage's name, a task for each batch
 
-    def classifying(self) -> Iterator[Scoring]:
-        plan, system = self._plan, self._system
-        classifier = system.stages[-1]
-        unfitted = {
-            s.name: self._extracted(s, None) for s in system.of("extractor") if not s.is_fitted
-        }
-        # With nothing to fit, splits differ only in their thresholds, which the scores give.
-        everything = [(None, range(len(plan.blocks)))]
-        for training, blocks in plan.splits if system.is_fitted else everything:
-            on_images = training.on_images(plan.members) if training else None
-            branches = [
-                _Branch(stage.name, [unfitted.get(stage.name) or self._extracted(stage, on_images)])
-                for stage in system.of("extractor")
+    def scorings(
+        self, blocks: Sequence[Block], chosen: Sequence[int], training: Training | None
+    ) -> list[Scoring]:
+        """Of the chosen blocks, after fitting on `training` whatever has to be fitted."""
+        training = training if self._system.is_fitted else None
+        first = self._system.stages[0]
+        if first.kind == "extractor":
+            return list(self._classifying(blocks, chosen, training))
+        if training:
+            return list(self._fitted_matching(first, blocks, chosen, training))
+        return list(matching(self._plan, first, self.per_batch(first), whole(blocks, chosen)))
+
+    def per_batch(self, stage: Stage) -> list[Task]:
+        """The vectors or templates of an extractor or matcher that is not fitted."""
+        if stage.name not in self._unfitted:
+            batches = self._sources[stage.name]
+            probe = self._probe(questions.of_faces, batches[:_PROBED_BATCHES], stage, None)
+            function: Callable[..., Arrays] = face_tasks.enrol
+            if stage.kind == "extractor":
+                function = face_tasks.extract
+            self._unfitted[stage.name] = [
+                keyed_task(function, [batch], stage.name, stage, probe=probe) for batch in batches
             ]
-            views = self._transformed(branches, on_images)
-            if not plan.members.are_the_rows:
-                views = [keyed_task(feature_tasks.pool, [v], v.owner, plan.members) for v in views]
-            probe = self._probe(questions.of_classifier, views, classifier, training)
-            for piece in pieces(plan.blocks, blocks, MOST_TRIALS):
-                given = classifier.name, classifier, training, piece.block
-                yield Scoring(keyed_task(score_tasks.classify, views, *given, probe=probe), piece)
+        return self._unfitted[stage.name]
 
-    def fitted_matching(self, matcher: Stage) -> Iterator[Scoring]:
-        plan, batches = self._plan, self._sources[matcher.name]
-        for training, blocks in plan.splits:
-            on_images = training.on_images(plan.members)
-            probe = self._probe(questions.of_matcher, batches, matcher, on_images)
-            for piece in pieces(plan.blocks, blocks, MAX_TRIALS):
-                given = matcher.name, matcher, training, plan.members, piece.block
-                yield Scoring(
-                    keyed_task(score_tasks.fit_and_compare, batches, *given, probe=probe), piece
-                )
-
-    def enrolled(self, matcher: Stage) -> list[Task]:
-        batches = self._sources[matcher.name]
-        probe = self._probe(questions.of_matcher, batches[:_PROBED_BATCHES], matcher, None)
-        return [
-            keyed_task(face_tasks.enrol, [b], matcher.name, matcher, probe=probe) for b in batches
+    def _classifying(
+        self, blocks: Sequence[Block], chosen: Sequence[int], training: Training | None
+    ) -> Iterator[Scoring]:
+        members, classifier = self._plan.members, self._system.stages[-1]
+        on_images = training.on_images(members) if training else None
+        branches = [
+            _Branch(stage.name, [self._extracted(stage, on_images)])
+            for stage in self._system.of("extractor")
         ]
+        views = self._transformed(branches, on_images)
+        if not members.are_the_rows:
+            sections = self._plan.images.sections
+            views = [keyed_task(feature_tasks.pool, [v], v.owner, members, sections) for v in views]
+        probe = self._probe(questions.of_classifier, views, classifier, training)
+        for piece in pieces(blocks, chosen, MOST_TRIALS):
+            given = classifier.name, classifier, training, piece.block
+            yield Scoring(keyed_task(score_tasks.classify, views, *given, probe=probe), piece)
+
+    def _fitted_matching(
+        self, matcher: Stage, blocks: Sequence[Block], chosen: Sequence[int], training: Training
+    ) -> Iterator[Scoring]:
+        plan = self._plan
+        learned = self._learned(matcher, training.on_images(plan.members))
+        needs = [learned, *self._sources[matcher.name]]
+        for piece in pieces(blocks, chosen, MAX_TRIALS):
+            given = (
+                matcher.name,
+                matcher,
+                training,
+                plan.members,
+                piece.block,
+                plan.record.has_folds,
+            )
+            comparing = keyed_task(
+                score_tasks.enrol_and_compare, needs, *given, probe=learned.probe
+            )
+            yield Scoring(comparing, piece)
 
     def _extracted(self, extractor: Stage, training: Training | None) -> Sequence[Task]:
         """A task for each batch or, where it is fitted, one for all."""
-        batches = self._sources[extractor.name]
         if extractor.is_table:
-            return batches
-        probed = batches if training else batches[:_PROBED_BATCHES]
-        probe = self._probe(questions.of_extractor, probed, extractor, training)
-        return [
-            keyed_task(face_tasks.extract, needs, extractor.name, extractor, training, probe=probe)
-            for needs in ([batches] if training else [[batch] for batch in batches])
-        ]
+            return self._sources[extractor.name]
+        if not (training and extractor.is_fitted):
+            return self.per_batch(extractor)
+        learned = self._learned(extractor, training)
+        needs, given = [learned, *self._sources[extractor.name]], (extractor, training)
+        return [keyed_task(face_tasks.extract, needs, extractor.name, *given, probe=learned.probe)]
+
+    def _learned(self, stage: Stage, training: Training) -> Task:
+        """It has only the training faces, so that other probes need no other fit."""
+        batches = self._plan.images.batches
+        owners = np.searchsorted([batch.rows.stop for batch in batches], training.rows, "right")
+        numbers = np.unique(owners).tolist()
+        rows = np.concatenate([batches[number].rows for number in numbers])
+        own = replace(training, rows=np.searchsorted(rows, training.rows))
+        needs = [self._sources[stage.name][number] for number in numbers]
+        probe = self._probe(questions.of_faces, needs, stage, own)
+        given = stage.name, stage, own, len(needs)
+        return keyed_task(fitting.learn, needs + ([probe] if probe else []), *given, probe=probe)
 
     def _transformed(self, branches: list[_Branch], training: Training | None) -> list[Task]:
         """The features that reach the classifier: an entry per extractor, or one for several."""
@@ -147,7 +151,8 @@ class _Graph:
         what = counts, [(stage.key, stage.steps) for stage in stages]
         question = Question(questions.of_chain, (counts, stages), training)
         probe = self._once(question, needs, Guests.among(stages), owner, (branch.name, what))
-        given, key = (counts, stages, training), (what, training)
+        sections = self._plan.images.sections
+        given, key = (counts, stages, training, sections), (what, training, sections)
         return task(
             feature_tasks.transform, needs, *given, owner=owner, depends_on=key, probe=probe
         )
@@ -160,7 +165,8 @@ class _Graph:
         training: Training | None,
     ) -> Task | None:
         is_of_scores = stage.kind in ("matcher", "classifier")
-        question = Question(ask, (stage,), training if stage.is_fitted else None, is_of_scores)
+        training = training if stage.is_fitted else None
+        question = Question(ask, (stage,), training, is_of_scores, ask is questions.of_faces)
         return self._once(question, needs, Guests.among([stage]), stage.name, stage.key)
 
     def _once(

@@ -1,12 +1,15 @@
 """The tasks that every system starts from: prepared faces, or rows of a table of embeddings."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from functools import cache
 
 from biobench.components.sources import package_digest
 from biobench.components.systems import Stage
 from biobench.core.contracts import Array, View
 from biobench.core.digests import digest, library_versions
 from biobench.faces.cutting import Cutter
+from biobench.faces.degrading import Degrader
 from biobench.pipeline import face_tasks, questions
 from biobench.pipeline.guests import Guests
 from biobench.pipeline.probes import FEW, Question, probe_task
@@ -17,25 +20,42 @@ from biobench.protocols.layout import Batch, Images
 def face_tasks_of(
     images: Images, batches: Sequence[Batch], cutter: Cutter, alignment: View | None
 ) -> list[Task]:
+    """`batches` are the first of the images' own."""
     how, masks = (_harness(), cutter.key(), alignment), cutter.preparation.recorded()["masks"]
     few = list(zip(images.samples[:FEW], images.contents[:FEW], strict=True))
-    question = Question(questions.of_cutter, (few, cutter, alignment))
-    guests = Guests(cutter.guests)
-    probe = probe_task(question, [], guests, "faces", (how, images.contents[:FEW]))
-    return [
-        task(
-            face_tasks.prepare,
-            [],
-            [(images.samples[row], images.contents[row]) for row in batch.rows],
-            cutter,
-            alignment,
-            batch.is_masked,
-            owner="faces",
-            depends_on=(how, masks * batch.is_masked, [images.contents[row] for row in batch.rows]),
-            probe=probe,
+    starts = [batch.rows.start for batch in batches]
+
+    @cache
+    def probe_of(degrader: Degrader | None) -> Task | None:
+        question = Question(questions.of_cutter, (few, cutter, alignment, degrader))
+        guests = cutter.guests + (degrader.guests if degrader else ())
+        key = how, images.contents[:FEW], spoiling(degrader)
+        return probe_task(question, [], Guests(guests), owner_of(degrader), key)
+
+    @cache
+    def spoiling(degrader: Degrader | None) -> object:
+        return degrader and (degrader.key(), cutter.preparation.detect_again)
+
+    def owner_of(degrader: Degrader | None) -> str:
+        return degrader.name if degrader else "faces"
+
+    tasks: list[Task] = []
+    for batch in batches:
+        clean = [bisect_right(starts, row) - 1 for row in batch.clean_rows[:1]]
+        places = [row - starts[clean[0]] for row in batch.clean_rows]
+        contents = [images.contents[row] for row in batch.rows]
+        tasks.append(
+            task(
+                face_tasks.prepare,
+                [tasks[at] for at in clean],
+                [(images.samples[row], images.contents[row]) for row in batch.rows],
+                *(cutter, alignment, batch.is_masked, batch.degrader, places),
+                owner=owner_of(batch.degrader),
+                depends_on=(how, masks * batch.is_masked, contents, spoiling(batch.degrader)),
+                probe=probe_of(batch.degrader),
+            )
         )
-        for batch in batches
-    ]
+    return tasks
 
 
 def table_task(stage: Stage, places: Array) -> Task:

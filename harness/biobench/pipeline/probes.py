@@ -45,6 +45,7 @@ class Question:
     arguments: tuple[Any, ...]
     training: Training | None = None
     is_of_scores: bool = False  # then its output is a matrix of a few inputs against themselves
+    tells_of_weights: bool = False  # then the last array of its answer says if they can be kept
 
     def posed(self, inputs: Sequence[CacheEntry], training: Training | None = None) -> Ask:
         return self.function(inputs, *self.arguments, training)
@@ -63,8 +64,8 @@ def probe(inputs: Sequence[CacheEntry], question: Question, guests: Guests) -> A
     if question.training is None:
         ask = question.posed(inputs)
         first, second, anew = ask(), ask(), question.posed(inputs)()
-        is_steady = _close(first, second, _ROUNDING / 100)
-        if is_steady and not _close(first, anew):
+        is_steady = are_close(first, second, _ROUNDING / 100)
+        if is_steady and not are_close(first, anew):
             raise ComponentError(_RANDOM_START.format("built"))
         answers = {digest(first), digest(second), digest(anew)}
     else:
@@ -77,6 +78,10 @@ def probe(inputs: Sequence[CacheEntry], question: Question, guests: Guests) -> A
     if question.is_of_scores and first and _are_distances(first[0], question.training is not None):
         raise ComponentError(DISTANCES.format("a face scores lowest against itself"))
     yield "answer", digest(first) if first else ""
+    yield (
+        "keeps_weights",
+        bool(question.training and question.tells_of_weights and first and first[-1]),
+    )
     yield "is_deterministic", len(answers) == 1
     yield "machine", digest(platform.node())
     yield from ((f"output/{at}", array) for at, array in enumerate(first if is_steady else ()))
@@ -87,7 +92,7 @@ def confirm(entry: CacheEntry, inputs: Sequence[CacheEntry], question: Question,
     if expected := list(entry.read_groups(["output"])["output"].values()):
         # Another CPU may find a keypoint more or less, so there the templates are not compared.
         count = None if entry["machine"] == digest(platform.node()) else 1
-        if not _close(expected[:count], question.posed(inputs)()[:count]):
+        if not are_close(expected[:count], question.posed(inputs)()[:count]):
             raise ComponentError(_RANDOM_START.format("loaded"))
 
 
@@ -107,7 +112,7 @@ def _fitted_answer(
     raise AssertionError("unreachable")
 
 
-def _close(first: list[Array], second: list[Array], share: float = _ROUNDING) -> bool:
+def are_close(first: list[Array], second: list[Array], share: float = _ROUNDING) -> bool:
     if [each.shape for each in first] != [each.shape for each in second]:
         return False
     for pair in zip(first, second, strict=True):

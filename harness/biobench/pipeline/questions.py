@@ -1,22 +1,25 @@
 """What each kind of component is asked in a probe: its own task, on a few of that task's inputs."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import replace
 from itertools import islice, product
 
 import numpy as np
 
+from biobench.components.estimators import fit
 from biobench.components.systems import Stage
-from biobench.core.contracts import Array, Face, View
+from biobench.core.contracts import Array, View
 from biobench.core.datasets import Sample
 from biobench.core.storage import CacheEntry
+from biobench.core.vectors import as_array
 from biobench.faces.cutting import Cutter
+from biobench.faces.degrading import Degrader
 from biobench.pipeline import face_tasks, feature_tasks, score_tasks
 from biobench.pipeline.cost import Stopwatch
 from biobench.pipeline.features import Features
-from biobench.pipeline.outputs import checked, checked_template
+from biobench.pipeline.fitting import answer_of, built, fitted
 from biobench.pipeline.probes import FEW, Ask
+from biobench.pipeline.stored_faces import faces_in
 from biobench.protocols.training import Training
 
 
@@ -25,32 +28,22 @@ def of_cutter(
     images: Sequence[tuple[Sample, str]],
     cutter: Cutter,
     alignment: View | None,
+    degrader: Degrader | None,
     _: None,
 ) -> Ask:
     def ask() -> list[Array]:
-        arrays = dict(face_tasks.prepare(inputs, images, cutter, alignment, False))
+        arrays = dict(face_tasks.prepare(inputs, images, cutter, alignment, False, degrader))
         return [np.asarray(arrays[name]) for name in ("landmarks", "pixels", "failures")]
 
     return ask
 
 
-def of_extractor(inputs: Sequence[CacheEntry], stage: Stage, training: Training | None) -> Ask:
-    extractor = face_tasks.built(stage, inputs, training)
-    faces, watch = _few_faces(inputs, extractor.view), Stopwatch("template")
-    return lambda: [face_tasks.extracted(extractor, deepcopy(faces), watch)] if faces else []
-
-
-def of_matcher(inputs: Sequence[CacheEntry], stage: Stage, training: Training | None) -> Ask:
-    matcher = face_tasks.built(stage, inputs, training)
-    faces = _few_faces(inputs, matcher.view)
-
-    def ask() -> list[Array]:
-        templates = [checked_template(matcher.template(face)) for face in deepcopy(faces)]
-        scores = matcher.compare(deepcopy(templates), deepcopy(templates))
-        arrays = [array for template in templates for array in template.values()]
-        return [checked(scores, (len(faces), len(faces))), *arrays]
-
-    return ask if faces else list
+def of_faces(inputs: Sequence[CacheEntry], stage: Stage, training: Training | None) -> Ask:
+    """For an extractor or a matcher."""
+    component, weights = fitted(stage, inputs, training) if training else (built(stage), None)
+    every = (face for batch in inputs for face in faces_in(batch, component.view) if face)
+    faces, are_kept = list(islice(every, FEW)), [np.array(bool(weights))] if training else []
+    return lambda: answer_of(stage, component, faces) + are_kept if faces else []
 
 
 def of_chain(
@@ -60,7 +53,7 @@ def of_chain(
     training: Training | None,
 ) -> Ask:
     without_copies = [replace(stage, steps={}) for stage in stages]
-    chain = feature_tasks.Chain(inputs, counts, without_copies, training)
+    chain = feature_tasks.Chain(inputs, counts, without_copies, training, ())
     return lambda: chain.gathered(np.flatnonzero(chain.usable)[:FEW])
 
 
@@ -81,6 +74,18 @@ def of_classifier(inputs: Sequence[CacheEntry], stage: Stage, training: Training
     return ask if len(rows) else list
 
 
-def _few_faces(batches: Sequence[CacheEntry], view: View) -> list[Face]:
-    faces = (face for batch in batches for face in face_tasks.faces_in(batch, view) if face)
-    return list(islice(faces, FEW))
+def of_normaliser(_: Sequence[CacheEntry], stage: Stage, __: None) -> Ask:
+    normaliser, scores = stage.build(), np.random.default_rng(0).normal(size=(2 * FEW, 51))
+
+    def ask() -> list[Array]:
+        sides = np.split(as_array(normaliser.describe(scores[:, 1:].copy())), 2)
+        return [as_array(normaliser.normalise(scores[:FEW, 0].copy(), *sides))]
+
+    return ask
+
+
+def of_fuser(_: Sequence[CacheEntry], stage: Stage, count: int, __: None) -> Ask:
+    genuine = np.arange(100) % 2 == 0
+    scores = np.random.default_rng(0).normal(size=(100, count)) + genuine[:, None]
+    fit(fuser := stage.build(), scores.copy(), genuine)
+    return lambda: [as_array(fuser.fuse(scores[:FEW].copy()))]

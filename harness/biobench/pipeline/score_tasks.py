@@ -13,11 +13,12 @@ from biobench.core.datasets import Block
 from biobench.core.errors import InputError
 from biobench.core.storage import CacheEntry
 from biobench.core.vectors import groups_of
-from biobench.evaluation.scores import Scores
+from biobench.evaluation.thresholds import best_threshold
 from biobench.pipeline.cost import Stopwatch
-from biobench.pipeline.face_tasks import built, faces_at
 from biobench.pipeline.features import Features
+from biobench.pipeline.fitting import trained
 from biobench.pipeline.outputs import checked, checked_template
+from biobench.pipeline.stored_faces import faces_at
 from biobench.pipeline.tasks import Arrays
 from biobench.protocols.sets import Members
 from biobench.protocols.training import Training
@@ -55,12 +56,19 @@ def compare(inputs: Sequence[CacheEntry], stage: Stage, places: Array, pairs: Ar
     return {"scores": compared(matcher, templates, pairs, watch), **watch.cost()}.items()
 
 
-def fit_and_compare(
-    inputs: Sequence[CacheEntry], stage: Stage, training: Training, members: Members, block: Block
+def enrol_and_compare(
+    inputs: Sequence[CacheEntry],
+    stage: Stage,
+    training: Training,
+    members: Members,
+    block: Block,
+    needs_threshold: bool,
 ) -> Arrays:
-    """A matcher that is fitted does all of a split's work at once, from the batches of faces."""
-    matcher = built(stage, inputs, training.on_images(members))
-    sets = np.concatenate([block.pairs(), training.rows[training.pairs]])
+    """For a matcher that is fitted: from what it learned, and all batches of faces."""
+    learned, *inputs = inputs
+    matcher = trained(stage, learned, inputs, training.on_images(members))
+    of_threshold = training.rows[training.pairs[: None if needs_threshold else 0]]
+    sets = np.concatenate([block.pairs(), of_threshold])
     positions, owners = members.paired(sets)
     pairs, enrolling, comparing = (
         members.rows[positions],
@@ -74,10 +82,11 @@ def fit_and_compare(
     weights = members.shares(np.ones(len(members.rows), bool))[positions].prod(axis=1)
     pooled = _pooled(compared(matcher, templates, pairs, comparing), owners, weights)
     scores, of_training = np.split(pooled, [len(block)])
-    on_training = Scores(of_training[training.genuine], of_training[~training.genuine])
     sizes = [sum(array.nbytes for array in template.values()) for template in templates.values()]
-    yield from {"scores": scores, "threshold": on_training.best_threshold()}.items()
-    yield from (*enrolling.cost(float(np.mean(sizes))).items(), *comparing.cost().items())
+    yield "scores", scores
+    if needs_threshold:
+        yield "threshold", best_threshold(of_training, training.genuine)
+    yield from (*enrolling.cost(float(np.mean(sizes or [0]))).items(), *comparing.cost().items())
 
 
 def compared(
@@ -125,7 +134,7 @@ def fit_classifier(classifier: Any, views: Sequence[Features], training: Trainin
     if (threshold := getattr(classifier, "threshold_", None)) is not None:
         return float(threshold)
     scores = classified(classifier, views, pairs, Stopwatch("comparison"))
-    return Scores(scores[genuine], scores[~genuine]).best_threshold()
+    return best_threshold(scores, genuine)
 
 
 def classified(classifier: Any, views: Sequence[Features], pairs: Array, watch: Stopwatch) -> Array:

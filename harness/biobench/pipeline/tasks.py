@@ -1,5 +1,6 @@
 """A task is a function whose arrays are cached under the digest of all that it depends on."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -39,6 +40,7 @@ class Task:
 class Scoring:
     task: Task
     piece: Piece  # the trials whose scores it holds
+    threshold: float = math.nan  # for them, unless the task gives one
 
 
 def task(

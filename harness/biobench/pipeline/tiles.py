@@ -23,7 +23,9 @@ def comparisons(plan: Plan) -> int:
     return count
 
 
-def matching(plan: Plan, matcher: Stage, enrolled: Sequence[Task]) -> Iterator[Scoring]:
+def matching(
+    plan: Plan, matcher: Stage, enrolled: Sequence[Task], trials: Piece
+) -> Iterator[Scoring]:
     """A task has one batch of probes, and no more references than a batch has."""
     members, batches = plan.members, plan.images.batches
     starts = np.array([batch.rows.start for batch in batches])
@@ -54,7 +56,7 @@ def matching(plan: Plan, matcher: Stage, enrolled: Sequence[Task]) -> Iterator[S
 
     shares, pools = members.shares(np.ones(len(members.rows), bool)), not members.are_the_rows
     first_rows = members.rows[np.cumsum(members.sizes) - members.sizes]
-    sets = np.concatenate([block.pairs() for block in plan.blocks])
+    sets = trials.block.pairs()
     for tile in tiles(first_rows[sets]):
-        piece = Piece(Block.listing(sets[tile]), tile, np.zeros(1, int))
+        piece = Piece(Block.listing(sets[tile]), trials.firsts[tile], np.zeros(1, int))
         yield Scoring(pooling(sets[tile]) if pools else comparing(sets[tile]), piece)

@@ -8,8 +8,9 @@ import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntFlag
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from biobench.core.contracts import Array
 from biobench.core.datasets import Sample, SampleSet
 from biobench.core.digests import digest, file_sha256
 from biobench.core.engines import Design
+from biobench.faces.degrading import Degrader
 from biobench.faces.preparation import Preparation
 from biobench.protocols.sets import Members
 
@@ -39,15 +41,26 @@ class Batch:
     rows: range
     is_masked: bool
     is_tested: bool
+    degrader: Degrader | None = None
+    clean_rows: tuple[int, ...] = ()  # that show the same samples without the degradation
 
 
 @dataclass(frozen=True)
 class Images:
-    """A row for each image. A sample that is seen both with and without masks has two."""
+    """A row for each image. A sample has one more for its masks, and for each degradation."""
 
     samples: list[Sample]
     contents: list[str]  # each one's digest
-    batches: list[Batch]
+    batches: list[Batch]  # those that only train come last
+
+    @property
+    def sections(self) -> list[int]:
+        """The first row of each degradation, and of the images that only train."""
+        return [
+            later.rows.start
+            for earlier, later in pairwise(self.batches)
+            if earlier.degrader is not later.degrader or earlier.is_tested != later.is_tested
+        ]
 
 
 @dataclass(frozen=True)
@@ -57,9 +70,10 @@ class Layout:
     members: Members
     plain: Array  # the number of each of the design's sets, as a reference or in training
     as_probe: Array  # and as a probe, which is another where there are masks
+    as_degraded: list[Array]  # and as a probe under each degradation
 
 
-def lay_out(design: Design, faces: Preparation) -> Layout:
+def lay_out(design: Design, faces: Preparation, degraders: Sequence[Degrader] = ()) -> Layout:
     uses = _uses(design, bool(faces.masks))
     role_bits: dict[tuple[str, bool], int] = defaultdict(int)
     samples: dict[tuple[str, bool], Sample] = {}
@@ -74,14 +88,46 @@ def lay_out(design: Design, faces: Preparation) -> Layout:
     images, order = arrange(list(samples.values()), roles, faces)
     row_of = dict(zip(samples, np.argsort(order).tolist(), strict=True))
 
-    rows = {use: [row_of[s.id, use[1]] for s in design.sets[use[0]].samples] for use in uses}
-    ordered = sorted(uses, key=lambda use: min(rows[use]))
-    numbers = np.full((2, len(design.sets)), -1)
-    for number, (index, is_masked) in enumerate(ordered):
-        numbers[int(is_masked), index] = number
+    # A set's versions are 0 for plain, 1 for masked, and then one for each degradation.
+    rows = {
+        (index, int(is_masked)): [row_of[s.id, is_masked] for s in design.sets[index].samples]
+        for index, is_masked in uses
+    }
+    if degraders:
+        probes = {
+            i: rows[i, int(masked)] for (i, masked), bits in uses.items() if bits & _Use.PROBE
+        }
+        clean = sorted({row for own in probes.values() for row in own})
+        end = max(batch.rows.stop for batch in images.batches if batch.is_tested)
+        images, added = _with_degraded(images, clean, degraders), len(degraders) * len(clean)
+        rows = {use: [row + added * (row >= end) for row in own] for use, own in rows.items()}
+        rank = {row: at for at, row in enumerate(clean)}
+        for number, (index, own) in product(range(len(degraders)), probes.items()):
+            rows[index, 2 + number] = [end + number * len(clean) + rank[row] for row in own]
+
+    ordered = sorted(rows, key=lambda use: min(rows[use]))
+    numbers = np.full((2 + len(degraders), len(design.sets)), -1)
+    for number, (index, version) in enumerate(ordered):
+        numbers[version, index] = number
     sets = [design.sets[index] for index, _ in ordered]
     members = _members(sets, [rows[use] for use in ordered])
-    return Layout(images, sets, members, numbers[0], numbers[int(bool(faces.masks))])
+    as_probe = numbers[int(bool(faces.masks))]
+    return Layout(images, sets, members, numbers[0], as_probe, list(numbers[2:]))
+
+
+def _with_degraded(images: Images, probes: Sequence[int], degraders: Sequence[Degrader]) -> Images:
+    """The other batches stay as they are, so that a study shares their work with a plain run."""
+    tested = [batch for batch in images.batches if batch.is_tested]
+    batches, order, is_probe = list(tested), list(range(tested[-1].rows.stop)), set(probes)
+    for degrader, batch in product(degraders, tested):
+        if clean := tuple(row for row in batch.rows if row in is_probe):
+            rows = range(len(order), len(order) + len(clean))
+            batches.append(replace(batch, rows=rows, degrader=degrader, clean_rows=clean))
+            order += clean
+    for batch in images.batches[len(tested) :]:
+        batches.append(replace(batch, rows=range(len(order), len(order) + len(batch.rows))))
+        order += batch.rows
+    return Images([images.samples[i] for i in order], [images.contents[i] for i in order], batches)
 
 
 def arrange(

@@ -12,12 +12,13 @@ from pydantic import BaseModel, ValidationError, create_model
 from biobench.components.registry import registry
 from biobench.core.errors import InputError, unknown
 from biobench.core.parameters import parameters_of
-from biobench.protocols.schema import Protocol, ProtocolKeys, Suite
+from biobench.protocols.schema import LIST_ENGINE, Protocol, ProtocolKeys, Suite
 
 MAX_BYTES = 1 << 20
 MAX_EXTENDS = 10
-_FOR_A_BARE_LIST = {"engine": "trial-list", "dataset": "files"}
-_KEEPS_THE_TRIALS = ProtocolKeys.model_fields.keys() - {"engine", "dataset", "published"}
+_FOR_A_BARE_LIST = {"engine": LIST_ENGINE, "dataset": "files"}
+_OF_THE_TRIALS = {"engine", "dataset", "published", "dev_subjects", "dev_trials"}
+_KEEPS_THE_TRIALS = ProtocolKeys.model_fields.keys() - _OF_THE_TRIALS
 
 
 def load(target: str | Path, beside: Path = Path(), depth: int = 0) -> Protocol | Suite:
@@ -86,11 +87,12 @@ def _protocol(keys: dict[str, Any], path: Path) -> Protocol:
     checked = _validated(_keys_of(engine), defaults | keys | {"engine": entry.component.name}, path)
     common, own = {}, {}
     for name, value in checked:
+        if isinstance(value, Path):
+            value = (path.parent / value.expanduser()).absolute()
         if name in ProtocolKeys.model_fields:
             common[name] = value
         elif name in keys:
-            is_path = isinstance(value, Path)
-            own[name] = (path.parent / value.expanduser()).absolute() if is_path else value
+            own[name] = value
     return Protocol(**common, engine_keys=own)
 
 

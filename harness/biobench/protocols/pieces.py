@@ -37,6 +37,14 @@ def pieces(blocks: Sequence[Block], chosen: Sequence[int], most: int) -> Iterato
             yield Piece(Block(references[part], probes[part]), positions[part], np.zeros(1, int))
 
 
+def whole(blocks: Sequence[Block], chosen: Sequence[int]) -> Piece:
+    """All trials of the chosen blocks, in the table's order."""
+    starts, numbers = np.cumsum([0, *map(len, blocks)]), sorted(chosen)
+    pairs = np.concatenate([blocks[number].pairs() for number in numbers])
+    positions = np.concatenate([np.arange(starts[n], starts[n + 1]) for n in numbers])
+    return Piece(Block.listing(pairs), positions, np.zeros(1, int))
+
+
 def _crossed(block: Block, start: int, most: int) -> Iterator[Piece]:
     across, down = np.argsort(block.references), np.argsort(block.probes)
     step = max(1, most // len(across))

@@ -1,14 +1,17 @@
 """What a protocol's or a suite's TOML file may hold, beside the keys of its engine."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, StringConstraints
+from pydantic import BeforeValidator, Field, StringConstraints
 
 from biobench.components.registry import registry
-from biobench.core.engines import Engine, Section
+from biobench.core.engines import Engine, Section, Subjects
+from biobench.faces.degrading import as_texts
 from biobench.faces.preparation import Preparation
 
-_HEADLINE = r"^(accuracy|auc|eer|rank1|(fnmr|tar)_at_fmr_0\.\d+(_mean)?)$"
+LIST_ENGINE = "trial-list"
+_HEADLINE = r"^(accuracy|auc|eer|hter|rank1|(fnmr|tar)_at_fmr_0\.\d+(_mean)?)$"
 
 
 class Published(Section):
@@ -33,6 +36,8 @@ class ProtocolKeys(Section):
     engine: str
     dataset: Annotated[str, StringConstraints(to_lower=True)]
     faces: Preparation = Preparation()
+    dev_subjects: Subjects | None = None
+    dev_trials: Path | None = None
     classifier: str = "cosine"
     headline: Annotated[str, StringConstraints(pattern=_HEADLINE)] | None = None  # to rank by
     groups: dict[str, list[float]] = Field(default_factory=dict)  # attributes, and their cuts
@@ -47,15 +52,20 @@ class Protocol(ProtocolKeys):
     def built_engine(self) -> Engine:
         return registry().find(self.engine, "engine").build(**self.engine_keys)
 
+    def headline_for(self, has_folds: bool, has_dev: bool) -> str:
+        return self.headline or ("accuracy" if has_folds else "hter" if has_dev else "eer")
+
 
 class Runs(Section):
     systems: Annotated[list[str], Field(min_length=1)]
     protocols: list[str] = Field(default_factory=list)  # the suite's, unless given
     set: dict[str, Any] = Field(default_factory=dict)
+    choose: dict[str, Any] = Field(default_factory=dict)
 
 
 class Suite(Section):
     name: str
     summary: str = ""
     protocols: list[str] = Field(default_factory=list)
+    degrade: Annotated[list[str], BeforeValidator(as_texts)] = Field(default_factory=list)
     runs: Annotated[list[Runs], Field(min_length=1)]

@@ -72,6 +72,15 @@ def lacking_trials(trials: pd.DataFrame, record: ProtocolRecord) -> str | None:
     return None
 
 
+def lacking_dev_trials(dev: pd.DataFrame) -> str | None:
+    for _, own in dev.groupby("fold") if "fold" in dev else [(0, dev)]:
+        if own["genuine"].nunique() < 2:
+            return (
+                f"its dev trials have no {'impostor' if own['genuine'].any() else 'genuine'} ones"
+            )
+    return None
+
+
 def _column(values: Array, chosen: Array) -> "pd.Categorical[str]":
     """`values[chosen]`, with only the categories that occur."""
     is_used = np.zeros(len(values), bool)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from biobench.core.contracts import Array
+from biobench.core.datasets import Block
 from biobench.protocols.sets import Members
 
 
@@ -53,6 +54,11 @@ class Training:
         for pairs in (self.pairs[self.genuine], self.pairs[~self.genuine]):
             keep[pairs[-count:] if from_the_end else pairs[:count]] = True
         return self.keeping(keep)
+
+    @property
+    def block(self) -> Block:
+        """Its pairs as trials."""
+        return Block.listing(self.rows[self.pairs])
 
     @property
     def genuine(self) -> Array:

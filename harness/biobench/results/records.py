@@ -56,6 +56,11 @@ class Record(_Record):
     title: str  # to show in place of the system, or ""
     label: str  # that or the system, and its settings
     settings: dict[str, Any]  # the parameters that differ from their defaults
+    swept: list[str] = []  # settings of which its run tried several values
+    choices: dict[str, list[Any]] = {}  # settings that each split chose, and from which values
+    chosen: dict[str, list[Any]] = {}  # their value in each split
+    fused_from: list[str] = []  # the folders' names, if `biobench fuse` made it
+    clean_scores_sha256: str | None = None  # of the same system without the degradation
     components: list[ComponentRecord]
     parameters: dict[str, Any]
     seed: int

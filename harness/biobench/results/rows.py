@@ -1,12 +1,16 @@
 """Results as plain rows and tables."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
+from biobench.evaluation.estimates import Estimate
 from biobench.evaluation.figures import all_figures
+from biobench.evaluation.groups import OVERALL, Disparity
 from biobench.evaluation.points import OperatingPoints
+from biobench.results.assessment import Assessment, assess
 from biobench.results.storing import Result
 
 
@@ -18,20 +22,46 @@ def result_rows(
     for result in results:
         record, further = result.record, {}
         if points and points != OperatingPoints():
-            further = all_figures(result.trials(), record.protocol, points)
+            further = all_figures(result.trials(), record.protocol, points, result.dev_trials())
         rows += [
             {
                 "protocol": record.protocol.name,
-                "condition": condition,
+                "condition": record.protocol.condition_name(condition),
                 "system": record.system,
                 "label": record.label,
                 "metrics": metrics.model_dump() | further.get(condition, {}),
                 "parameters": record.parameters,
+                "swept": record.swept,
+                "chosen": record.chosen,
                 "notes": record.notes,
                 "folder": str(result.folder),
             }
             for condition, metrics in record.metrics.items()
         ]
+    return rows
+
+
+def with_groups(result: Result, points: OperatingPoints) -> list[dict[str, Any]]:
+    """Its rows. The last, of all trials, has the figures by group if there are any."""
+    *rows, last = result_rows([result], points)
+    if result.record.protocol.groups or result.record.protocol.sample_groups:
+        last["groups"] = group_rows(assess(result, result.trials(), points))
+    return [*rows, last]
+
+
+def group_rows(found: Assessment) -> list[dict[str, Any]]:
+    """The row "overall" of each attribute has the ratio of the worst group's FMR to its own."""
+    rows, disparities = [], found.disparities
+    for group in found.groups:
+        row = {"attribute": group.attribute, "group": group.name, "subjects": group.subjects}
+        figures: dict[str, Estimate | Disparity] = dict(group.figures)
+        if group.name == OVERALL and group.attribute in disparities:
+            figures["worst_fmr_ratio"] = disparities[group.attribute]
+            row["worst_group"] = disparities[group.attribute].worst
+        for name, each in figures.items():
+            ends = {name: each.value, f"{name}_low": each.low, f"{name}_high": each.high}
+            row |= {key: None if math.isnan(value) else value for key, value in ends.items()}
+        rows.append(row)
     return rows
 
 

@@ -1,4 +1,4 @@
-"""The stored result: a folder with `result.json` and `scores.parquet`."""
+"""The stored result: a folder with `result.json`, `scores.parquet` and perhaps `dev.parquet`."""
 
 import json
 import shutil
@@ -11,11 +11,12 @@ from pathlib import Path
 import pandas as pd
 from pydantic import ValidationError
 
+from biobench.core.contracts import Array
 from biobench.core.errors import InputError, describe, warn, writing
 from biobench.core.names import slug
 from biobench.results.migration import migrated
 from biobench.results.records import Record
-from biobench.results.trials import read_trials
+from biobench.results.trials import read_dev_trials, read_trials
 
 MAX_RECORD_BYTES = 200_000_000
 
@@ -26,27 +27,47 @@ class Result:
     record: Record
 
     def trials(self) -> pd.DataFrame:
-        """Every trial, with its score."""
+        """Every trial that is reported, with its score."""
         return read_trials(self.folder / "scores.parquet", self.record.protocol)
 
+    def dev_trials(self) -> pd.DataFrame | None:
+        """Those that set the thresholds, if there are any. With folds, all of them for each."""
+        protocol = self.record.protocol
+        return (
+            read_dev_trials(self.folder / "dev.parquet", protocol) if protocol.dev_sha256 else None
+        )
 
-def store(out: Path, key: str, record: Record, trials: pd.DataFrame) -> Result:
+
+@dataclass(frozen=True)
+class Scored:
+    """The tables of a result."""
+
+    trials: pd.DataFrame
+    dev: pd.DataFrame | None = None
+
+    @property
+    def scores(self) -> list[Array]:
+        return [own["score"].to_numpy() for own in (self.trials, self.dev) if own is not None]
+
+
+def store(out: Path, key: str, record: Record, scored: Scored) -> Result:
     """Write the result whole or not at all. A folder that is there already is never touched."""
-    parent = out / slug(record.protocol.name)
+    parent, degradation = out / slug(record.protocol.name), record.protocol.degradation
+    name = slug(record.label) + (f"-{slug(degradation.condition)}" if degradation else "")
     partial = parent / f".partial-{uuid.uuid4().hex}"
     try:
         for attempt in count(1):
-            folder = parent / f"{slug(record.label)}-{key[:10]}{f'-{attempt}' * (attempt > 1)}"
+            folder = parent / f"{name}-{key[:10]}{f'-{attempt}' * (attempt > 1)}"
             if not folder.exists():
                 if not partial.exists():
                     with writing(folder):
-                        _write(partial, record, trials)
+                        _write(partial, record, scored)
                 try:
                     return Result(partial.rename(folder), record)
                 except OSError:
                     if not folder.exists():  # otherwise another run was first
                         raise
-            if same := _same(folder, record, trials):
+            if same := _same(folder, record, scored):
                 return same
         raise AssertionError("unreachable")
     finally:
@@ -96,18 +117,23 @@ def load_results(folders: Iterable[str | Path]) -> list[Result]:
     return results
 
 
-def _write(folder: Path, record: Record, trials: pd.DataFrame) -> None:
+def _write(folder: Path, record: Record, scored: Scored) -> None:
     folder.mkdir(parents=True)
-    trials.to_parquet(folder / "scores.parquet", index=False, compression="zstd")
+    for name, trials in (("scores", scored.trials), ("dev", scored.dev)):
+        if trials is not None:
+            trials.to_parquet(folder / f"{name}.parquet", index=False, compression="zstd")
     (folder / "result.json").write_text(record.model_dump_json(indent=1) + "\n", "utf-8")
 
 
-def _same(folder: Path, record: Record, trials: pd.DataFrame) -> Result | None:
+def _same(folder: Path, record: Record, scored: Scored) -> Result | None:
     """The result in `folder`, if it differs at most in when, where and how fast it was made."""
     incidental = {"created", "versions", "hardware", "cost", "seconds"}
     try:
         old = load_result(folder)
         stored, new = (each.model_dump_json(exclude=incidental) for each in (old.record, record))
-        return old if stored == new and old.trials().equals(trials) else None
+        if stored != new or not old.trials().equals(scored.trials):
+            return None
+        dev = old.dev_trials()
+        return old if dev is None or scored.dev is None or dev.equals(scored.dev) else None
     except (OSError, ValueError):
         return None

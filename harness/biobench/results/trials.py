@@ -1,33 +1,64 @@
-"""The table of trials in `scores.parquet`."""
+"""The tables of trials in `scores.parquet` and `dev.parquet`."""
 
+import hashlib
+from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet
 
+from biobench.core.contracts import Array
 from biobench.core.errors import InputError, describe
 from biobench.protocols.record import ProtocolRecord
-from biobench.protocols.table import MAX_TRIALS, NAME_COLUMNS, lacking_trials
+from biobench.protocols.table import (
+    MAX_TRIALS,
+    NAME_COLUMNS,
+    lacking_dev_trials,
+    lacking_trials,
+    trials_digest,
+)
+
+_KINDS = dict.fromkeys(NAME_COLUMNS, "O") | {"genuine": "b", "score": "f"}
 
 
 def read_trials(path: Path, protocol: ProtocolRecord) -> pd.DataFrame:
     """The table, once it is known to have the columns and trials that its protocol needs."""
-    kinds = dict.fromkeys(NAME_COLUMNS, "O") | {"genuine": "b", "score": "f"}
-    if protocol.has_folds:
-        kinds |= {"fold": "i", "threshold": "f"}
+    kinds = _KINDS | ({"fold": "i", "threshold": "f"} if protocol.has_folds else {})
+    return _read(path, kinds, protocol.has_ranks, lambda own: lacking_trials(own, protocol))
+
+
+def read_dev_trials(path: Path, protocol: ProtocolRecord) -> pd.DataFrame:
+    def fault(dev: pd.DataFrame) -> str | None:
+        is_other = trials_digest(dev) != protocol.dev_sha256
+        return "it lacks the trials that result.json names" if is_other else lacking_dev_trials(dev)
+
+    return _read(path, _KINDS | ({"fold": "i"} if protocol.has_folds else {}), False, fault)
+
+
+def scores_sha256(scores: Array) -> str:
+    return hashlib.sha256(np.ascontiguousarray(scores).data).hexdigest()
+
+
+def _read(
+    path: Path,
+    kinds: dict[str, str],
+    has_ranks: bool,
+    fault: Callable[[pd.DataFrame], str | None],
+) -> pd.DataFrame:
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
             if file.metadata.num_rows > MAX_TRIALS:
                 raise InputError(f"it has more than {MAX_TRIALS:,} trials")
             trials = file.read(use_threads=False).to_pandas(ignore_metadata=True)
-        if protocol.has_ranks and "gallery" in trials:
-            kinds["gallery"] = "i"
+        if has_ranks and "gallery" in trials:
+            kinds = kinds | {"gallery": "i"}
         if {name: column.dtype.kind for name, column in trials.items()} != kinds:
             raise InputError(f"its columns are not {', '.join(kinds)}, with their types")
         for name in NAME_COLUMNS:
             if not all(isinstance(value, str) for value in trials[name].unique()):
                 raise InputError(f"a {name} is missing, or is not text")
-        if cause := lacking_trials(trials, protocol):
+        if cause := fault(trials):
             raise InputError(cause)
     except (OSError, ValueError, TypeError, pyarrow.ArrowException) as error:
         raise InputError(f"cannot read {path}: {describe(error)}") from None

@@ -72,6 +72,7 @@ def _digest_of(folder: Path) -> str:
     try:
         # git may change the ends of lines.
         record = (folder / "result.json").read_bytes().replace(b"\r\n", b"\n")
-        return digest(record, file_sha256(folder / "scores.parquet"))
+        tables = [folder / "scores.parquet", *folder.glob("dev.parquet")]
+        return digest(record, *map(file_sha256, tables))
     except OSError:
         return ""

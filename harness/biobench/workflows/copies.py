@@ -69,7 +69,8 @@ def _confirmed(images: Images, pairs: Array) -> Array:
 def leaks(plan: Plan, copies: Copies) -> list[tuple[Sample, Sample]]:
     """Pairs of copies, of which a split trains on one and tests the other."""
     samples, found = plan.images.samples, {}
-    for training, blocks in plan.splits if copies else ():
+    trainings = [(split.training, split.eval) for split in plan.splits if split.training]
+    for training, blocks in trainings if copies else ():
         trains, tests = np.zeros((2, len(samples)), bool)
         trains[plan.members.rows_of(training.rows)] = True
         for block in (plan.blocks[number] for number in blocks):

@@ -18,7 +18,7 @@ from biobench.exchange.bins import write_bin
 from biobench.exchange.tables import spreadsheet_text
 from biobench.execution.scheduler import Scheduler
 from biobench.faces.cutting import Cutter
-from biobench.pipeline.face_tasks import faces_in
+from biobench.pipeline.stored_faces import faces_in
 from biobench.protocols.data import DataPaths, Datasets
 from biobench.protocols.loading import load_protocol
 from biobench.protocols.plan import Plan, make_plan
@@ -56,6 +56,9 @@ def export_trials(
         warn(f"{loaded.name}: {difference}")
 
     pairs = plan.members.rows[np.concatenate([block.pairs() for block in plan.blocks])]
+    tested, of_dev = np.split(pairs, [len(plan.trials)])
+    # A closed system has to score the dev trials too.
+    pairs = np.vstack([tested, np.unique(of_dev, axis=0)]) if format == "trials" else tested
     alignment = Cutter.of(loaded.faces).source_of(ARCFACE) if format == "bin" else None
     names = blind_names(plan) if format == "trials" else _plain_names(plan)
     encoded: dict[int, bytes] = {}

@@ -75,14 +75,14 @@ def import_scores(
         weights_sha256=None,
         precision="unknown",
     )
-    trials = scored_trials(plan, values)
-    record = new_record(plan, system, [component], trials)
+    scored = scored_trials(plan, values)
+    record = new_record(plan.record, system, [component], scored)
     if record.metrics["all"].auc < 0.4:
         raise InputError(f"{path}: genuine trials score worse than impostors; check --distance")
     if failed := record.metrics["all"].n_failed:
         warn(f"{failed:,} trials have no score, and count as failed")
     return store(
-        Path(out), digest(plan.record.identity, system, values, trained_on), record, trials
+        Path(out), digest(plan.record.identity, system, values, trained_on), record, scored
     )
 
 
@@ -125,7 +125,7 @@ def _in_order(plan: Plan, table: pd.DataFrame, path: Path, is_blind: bool) -> Ar
     refuse(given["key"].duplicated(), shown, path, "has two different scores")
     places = pd.Index(given["key"]).get_indexer(pd.Index(wanted))
     if (places < 0).any():
-        example = plan.trials.iloc[int(np.argmax(places < 0))]
+        example = pd.concat([plan.trials, plan.dev_trials]).iloc[int(np.argmax(places < 0))]
         such_as = "" if is_blind else f", such as '{example['reference']} {example['probe']}'"
         raise MissingData(
             f"{path} lacks {np.sum(places < 0):,} of the {len(wanted):,} trials{such_as}"

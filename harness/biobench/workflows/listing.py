@@ -40,7 +40,7 @@ def _row(entry: Registered, parameters: bool) -> dict[str, Any]:
         "trained_on": component.trained_on,
         "error": entry.problem(),
     }
-    if parameters and component.kind in METHOD_KINDS:
+    if parameters and component.kind in (*METHOD_KINDS, "degradation"):
         from biobench.components.settings import declared_parameters
         from biobench.core.parameters import FROM_THE_RUN, as_default, recorded
 
@@ -53,4 +53,7 @@ def _row(entry: Registered, parameters: bool) -> dict[str, Any]:
             for name, parameter in (own | steps | own).items()
             if name not in FROM_THE_RUN
         }
+        if component.kind == "degradation":
+            usual = ",".join(map(str, getattr(entry.load(), "severities", ())))
+            row["parameters"] |= dict.fromkeys(list(own)[:1], usual)
     return row

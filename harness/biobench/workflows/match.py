@@ -26,8 +26,9 @@ from biobench.core.errors import ComponentError, InputError, describe, warn
 from biobench.execution.scheduler import Scheduler
 from biobench.faces.cutting import Cutter
 from biobench.faces.preparation import Preparation
-from biobench.pipeline.face_tasks import faces_in
-from biobench.pipeline.graph import Sources, scoring_tasks, templates
+from biobench.pipeline.graph import Graph, Sources
+from biobench.pipeline.scorers import Scorer
+from biobench.pipeline.stored_faces import faces_in
 from biobench.protocols.plan import Plan, plan_of
 from biobench.protocols.schema import Protocol
 from biobench.workflows.preparing import prepare_faces, starts
@@ -86,7 +87,7 @@ def match(
         (start,) = starts(scheduler, plan, [chosen])
         for note in start.notes:
             warn(note)
-        scorings = scoring_tasks(plan, chosen, start.sources)
+        scorings = Scorer(plan, chosen, start.sources).of_all(plan.blocks)
         scheduler.run([scoring.task for scoring in scorings], chosen.name, lambda: None)
         if cause := first_failure(scheduler, scorings):
             raise ComponentError(f"{chosen.name} failed: {cause}")
@@ -126,7 +127,7 @@ def _correspondences(scheduler: Scheduler, plan: Plan, system: System, sources: 
     for stage in system.of("matcher"):
         matcher = stage.build()
         if hasattr(matcher, "correspondences") and matcher.view.size is None:
-            entries = map(scheduler.entry, templates(plan, system, sources))
+            entries = map(scheduler.entry, Graph(plan, system, sources).per_batch(stage))
             reference, probe = (entry.read_groups(["0"])["0"] for entry in entries)
             try:
                 return matcher.correspondences(probe, reference)[:, ::-1]

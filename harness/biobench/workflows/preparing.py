@@ -62,16 +62,17 @@ def prepare_faces(
     def inspect() -> Faces:
         if cause := next(filter(None, (scheduler.failures.get(t.key) for t in tasks)), None):
             raise InputError(cause)
-        entries = [scheduler.entry(task) for task in tasks]
+        clean = [batch for batch in chosen if not batch.degrader]
+        entries = [scheduler.entry(t) for t, b in zip(tasks, chosen, strict=True) if not b.degrader]
         failures, remarks = {}, {}
-        for batch, entry in zip(chosen, entries, strict=True):
+        for batch, entry in zip(clean, entries, strict=True):
             found = entry.read("failures", "remarks").values()
             for row, failure, remark in zip(batch.rows, *found, strict=True):
                 if failure:
                     failures[row] = str(failure)
                 if remark:
                     remarks[row] = remark.decode()
-        return Faces(tasks, images, failures, remarks, copies_among(images, chosen, entries))
+        return Faces(tasks, images, failures, remarks, copies_among(images, clean, entries))
 
     return scheduler.run(tasks, title, inspect)
 
@@ -127,7 +128,7 @@ def checked_faces(
     }
     failures = {row: why for faces in cuts.values() for row, why in faces.failures.items()}
     failed = sorted({f"{images.samples[row].path}: {why}" for row, why in failures.items()})
-    if len(failures) == batches[-1].rows.stop:
+    if len(failures) == sum(len(batch.rows) for batch in batches if not batch.degrader):
         raise InputError(f"{name}: no image gave a face; the first is {failed[0]}")
     for failure in failed[:_MOST_NAMED]:
         warn(

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 import psutil
 
+from biobench.components.contenders import Contender
 from biobench.components.systems import Stage, System
 from biobench.core.digests import library_versions
 from biobench.evaluation.figures import all_figures
@@ -19,7 +20,9 @@ from biobench.pipeline.cost import system_cost
 from biobench.pipeline.jobs import report_in
 from biobench.pipeline.tasks import Scoring, with_prerequisites
 from biobench.protocols.plan import Plan
+from biobench.protocols.record import ProtocolRecord
 from biobench.results.records import ComponentRecord, Metrics, Record
+from biobench.results.storing import Scored
 from biobench.workflows.scoring import gathered, scored_trials
 
 _NEARLY_ALL = 0.95
@@ -34,9 +37,15 @@ class Recorder:
         self._about: dict[str, Any] = {}  # each task's seconds, cost and notes, read once
 
     def record(
-        self, plan: Plan, system: System, scorings: Sequence[Scoring], remarks: Sequence[str]
-    ) -> tuple[Record, pd.DataFrame]:
-        trials = scored_trials(plan, *gathered(self._scheduler, plan, scorings))
+        self,
+        plan: Plan,
+        contender: Contender,
+        winners: Sequence[System],
+        scorings: Sequence[Scoring],
+        remarks: Sequence[str],
+    ) -> tuple[Record, Scored]:
+        """`winners` has each split's system, if there was a choice."""
+        scored = scored_trials(plan, *gathered(self._scheduler, plan, scorings))
         seconds: dict[str, float] = defaultdict(float)
         notes, costs = list(remarks), list[Any]()
         for key, task in with_prerequisites(scoring.task for scoring in scorings).items():
@@ -48,30 +57,35 @@ class Recorder:
             seconds[task.stage] += self._about[key]["seconds"]
             costs += [(task.owner, cost) for cost in self._about[key]["costs"]]
             notes += [f"{task.owner}: {note}" for note in self._about[key]["notes"]]
-        record = new_record(plan, system.name, [component_record(s) for s in system.named], trials)
+        record = new_record(plan.record, contender.name, components_of(contender), scored)
         details = {
-            "title": system.title,
-            "label": system.label,
-            "settings": system.changed,
-            "parameters": system.parameters,
+            "title": contender.title,
+            "label": contender.label,
+            "settings": contender.changed,
+            "swept": list(contender.swept),
+            "choices": contender.choices,
+            "chosen": contender.chosen(winners),
+            "parameters": contender.parameters(winners),
             "seed": self._seed,
-            "has_fitted_matcher": system.has_fitted_matcher,
+            "has_fitted_matcher": contender.systems[0].has_fitted_matcher,
             "notes": [*dict.fromkeys(notes), *record.notes],
             "versions": self._versions,
             "hardware": self._hardware,
-            "cost": None if any(s.is_table for s in system.stages) else system_cost(costs),
+            "cost": None if any(s.is_table for s in contender.stages) else system_cost(costs),
             "seconds": {stage: round(total, 3) for stage, total in seconds.items()},
         }
-        return record.model_copy(update=details), trials
+        return record.model_copy(update=details), scored
 
 
 def new_record(
-    plan: Plan, system: str, components: list[ComponentRecord], trials: pd.DataFrame
+    protocol: ProtocolRecord, system: str, components: list[ComponentRecord], scored: Scored
 ) -> Record:
     """All that is known of a result without having run its system."""
+    trials = scored.trials
+    figures = all_figures(trials, protocol, dev=scored.dev)
     record = Record(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
-        protocol=plan.record,
+        protocol=protocol,
         system=system,
         title="",
         label=system,
@@ -79,8 +93,8 @@ def new_record(
         components=components,
         parameters={},
         seed=0,
-        trained_on_test_subjects=seen_subjects(plan.protocol.dataset, components, trials),
-        metrics={name: Metrics(**own) for name, own in all_figures(trials, plan.record).items()},
+        trained_on_test_subjects=seen_subjects(protocol.dataset, components, trials),
+        metrics={name: Metrics(**own) for name, own in figures.items()},
         notes=_flat_scores(trials),
         versions={},
         hardware={},
@@ -123,6 +137,14 @@ def _flat_scores(trials: pd.DataFrame) -> list[str]:
         f"{shares[1]:.0%} of the scores are {common:g}, so the figures say little; the faces are "
         "probably too small or too smooth for this system to find anything in them"
     ]
+
+
+def components_of(contender: Contender) -> list[ComponentRecord]:
+    """One whose weights are among the choices is there once for each."""
+    found = (component_record(stage) for system in contender.systems for stage in system.named)
+    if not contender.choices:
+        return list(found)
+    return list({each.model_dump_json(): each for each in found}.values())
 
 
 def component_record(stage: Stage) -> ComponentRecord:

@@ -5,26 +5,29 @@ from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from biobench.components.configuring import configure
+from biobench.components.contenders import Contender, contenders
 from biobench.components.grammar import parse_system
 from biobench.components.naming import named, titled
 from biobench.components.registry import Registered
 from biobench.components.settings import as_sweeps, check_settings
-from biobench.components.systems import System
 from biobench.core.digests import digest
 from biobench.core.errors import ComponentError, InputError, MissingData, warn
 from biobench.execution.progress import loading
 from biobench.execution.scheduler import Scheduler
 from biobench.execution.workers import Pool
-from biobench.pipeline.graph import fit_to
+from biobench.faces.degrading import Degradations, Degrader, degraders
 from biobench.pipeline.isolation import DIED
+from biobench.pipeline.scorers import fit_to
 from biobench.protocols.data import Datasets
 from biobench.protocols.loading import load, load_protocol, locate
 from biobench.protocols.plan import Plan, make_plan
 from biobench.protocols.schema import Protocol, Suite
+from biobench.workflows.choosing import check_choosable
 
 
 @dataclass(frozen=True)
@@ -39,27 +42,54 @@ class Failure:
 
 @dataclass
 class Request:
-    work: list[tuple[Plan, list[System]]] = field(default_factory=list)
+    work: list[tuple[Plan, list[Contender]]] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Study:
+    """What the user asks for. Where it is silent, a suite or protocol speaks."""
+
+    target: str | Path
+    systems: Sequence[tuple[str, Any]]  # each after its title, which may be empty
+    settings: Mapping[str, Any]
+    choose: Mapping[str, Any]
+    degrade: Degradations
+
+
+@dataclass(frozen=True)
+class _Settings:
+    sweeps: dict[str, list[Any]] = field(default_factory=dict)  # also those to choose from
+    to_choose: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any], choose: Mapping[str, Any]) -> "_Settings":
+        sweeps, choices = as_sweeps(settings), as_sweeps(choose)
+        for name, values in choices.items():
+            if name in sweeps:
+                raise InputError(f"{name} is both set and chosen; do one or the other")
+            if len(values) < 2:
+                raise InputError(f"choosing {name} needs two values or more")
+        return cls(sweeps | choices, frozenset(choices))
+
+    def __or__(self, other: "_Settings") -> "_Settings":
+        to_choose = self.to_choose.difference(other.sweeps) | other.to_choose
+        return _Settings(self.sweeps | other.sweeps, to_choose)
 
 
 @dataclass(frozen=True)
 class _Wanted:
     title: str
     text: str
-    sweeps: dict[str, list[Any]] = field(default_factory=dict)
+    settings: _Settings = field(default_factory=_Settings)
 
 
 def resolve(
-    target: str | Path,
-    systems: Sequence[tuple[str, Any]],
-    settings: Mapping[str, Any],
-    datasets: Datasets,
-    from_the_run: Mapping[str, Any],
-    scheduler: Scheduler,
+    study: Study, datasets: Datasets, from_the_run: Mapping[str, Any], scheduler: Scheduler
 ) -> Request:
-    """`systems` has each system after its title, which may be empty."""
+    target, systems = study.target, study.systems
     request, loaded = Request(), load(target)
+    spoiling = degraders(study.degrade) or degraders(getattr(loaded, "degrade", ()))
     chosen = _named(systems, str(target), request, scheduler.shows_progress)
     if systems and not chosen:
         return request
@@ -70,14 +100,14 @@ def resolve(
     else:
         raise InputError(f"name a system to run on {loaded.name}, such as -s mobilefacenet")
 
-    overrides = as_sweeps(settings)
+    overrides = _Settings.of(study.settings, study.choose)
     parsed = {
         (protocol.name, each.text): parse_system(each.text, protocol.classifier)
         for protocol, runs in wanted
         for each in runs
     }
     if not request.failures:  # or a setting may be for the file that failed
-        check_settings(overrides, [entry for entries in parsed.values() for entry in entries])
+        check_settings(overrides.sweeps, [entry for own in parsed.values() for entry in own])
 
     in_this_process = scheduler.local.is_this_process
     source_of = cache(partial(Registered.source_digest, in_this_process=in_this_process))
@@ -91,13 +121,15 @@ def resolve(
                 with loading(each.text, scheduler.shows_progress):
                     for entry in () if in_this_process else entries:
                         _try_elsewhere(entry, scheduler.local, tried)
-                    sweeps = each.sweeps | overrides
-                    made = configure(each.text, entries, sweeps, from_the_run, source_of)
-                configured += [replace(system, title=each.title) for system in made]
+                    settings = each.settings | overrides
+                    made = configure(each.text, entries, settings.sweeps, from_the_run, source_of)
+                configured += contenders(
+                    [replace(system, title=each.title) for system in made], settings.to_choose
+                )
             except ComponentError as error:
                 request.failures.append(Failure(protocol.name, each.text, str(error)))
         try:
-            request.work += _planned(protocol, datasets, configured)
+            request.work += _planned(protocol, datasets, configured, spoiling)
         except MissingData as error:
             lacking.append(error)
     if lacking and len(lacking) == len(wanted):
@@ -108,15 +140,24 @@ def resolve(
 
 
 def _planned(
-    protocol: Protocol, datasets: Datasets, systems: Sequence[System]
-) -> list[tuple[Plan, list[System]]]:
+    protocol: Protocol,
+    datasets: Datasets,
+    configured: Sequence[Contender],
+    spoiling: Sequence[Degrader],
+) -> list[tuple[Plan, list[Contender]]]:
     """Embeddings need no images, so on a partial copy of the data they have more trials."""
+    kinds = [bool(each.systems[0].on_images) for each in configured]
     work = []
-    for with_images in dict.fromkeys([bool(system.on_images) for system in systems] or [False]):
-        plan = make_plan(protocol, datasets.of(protocol), with_images)
-        distinct: dict[str, System] = {}
-        for system in (fit_to(plan, s) for s in systems if bool(s.on_images) == with_images):
-            distinct.setdefault(digest(system.title, system.name, system.parameters), system)
+    for with_images in dict.fromkeys(kinds or [False]):
+        plan = make_plan(protocol, datasets.of(protocol), with_images, degraders=spoiling)
+        distinct: dict[str, Contender] = {}
+        for each in compress(configured, [kind == with_images for kind in kinds]):
+            each = replace(each, systems=tuple(fit_to(plan, system) for system in each.systems))
+            check_choosable(plan, each)
+            key = digest(each.title, each.name, [system.parameters for system in each.systems])
+            # A system that is asked for by itself is no part of a sweep that meets it again.
+            if key not in distinct or (distinct[key].swept and not each.swept):
+                distinct[key] = each
         work.append((plan, list(distinct.values())))
     return work
 
@@ -153,13 +194,14 @@ def _of_suite(
 ) -> list[tuple[Protocol, list[_Wanted]]]:
     runs_of: dict[str, list[_Wanted]] = {}
     for runs in suite.runs:
-        own = [_Wanted(*titled(system), as_sweeps(runs.set)) for system in runs.systems]
+        settings = _Settings.of(runs.set, runs.choose)
+        own = [_Wanted(*titled(system), settings) for system in runs.systems]
         if not (runs.protocols or suite.protocols):
             raise InputError(f"suite {suite.name} names no protocols for {runs.systems[0]}")
         for name in runs.protocols or suite.protocols:
             classifier = load_protocol(name, folder).classifier
             entries = [entry for each in own for entry in parse_system(each.text, classifier)]
-            check_settings(as_sweeps(runs.set), entries)
+            check_settings(settings.sweeps, entries)
             runs_of.setdefault(name, []).extend(own)
 
     every = [(load_protocol(name, folder), runs) for name, runs in runs_of.items()]

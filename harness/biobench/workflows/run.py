@@ -2,10 +2,9 @@
 
 import sys
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -14,22 +13,19 @@ import pandas as pd
 
 from biobench.components.naming import titled, using
 from biobench.components.random_states import random_state_kept
-from biobench.components.systems import System
-from biobench.core.digests import digest
+from biobench.components.registry import registry
 from biobench.core.errors import InputError, MachineError, describe, warn
+from biobench.core.names import slug
 from biobench.evaluation.points import OperatingPoints
-from biobench.execution.scheduler import Goal, Scheduler
-from biobench.pipeline.graph import scoring_tasks
-from biobench.pipeline.tasks import Scoring
+from biobench.execution.scheduler import Scheduler
+from biobench.faces.degrading import Degradations
 from biobench.protocols.data import DataPaths, Datasets
-from biobench.protocols.plan import Plan
 from biobench.results.rows import result_table
-from biobench.results.storing import Result, store
-from biobench.workflows.embedding_tables import Tables
-from biobench.workflows.preparing import Start, starts
-from biobench.workflows.recording import Recorder
-from biobench.workflows.request import Failure, resolve
-from biobench.workflows.scoring import first_failure, reversed_scores
+from biobench.results.storing import Result
+from biobench.workflows.contests import contests
+from biobench.workflows.request import Failure, Study, resolve
+from biobench.workflows.storing import Storing
+from biobench.workflows.strips import write_strip
 
 if TYPE_CHECKING:
     from biobench.execution.cluster import Cluster
@@ -41,6 +37,7 @@ Device = Literal["cpu", "cuda", "auto"]
 class Outcome:
     results: list[Result]
     failures: list[Failure]
+    study_folder: Path | None  # with the tables and plots of the degradations
 
 
 class RunError(RuntimeError):
@@ -56,6 +53,8 @@ def run(
     systems: Any = (),
     *,
     settings: Mapping[str, Any] | None = None,
+    choose: Mapping[str, Any] | None = None,
+    degrade: Degradations = (),
     data: DataPaths | None = None,
     out: str | Path = "results",
     fmr: float | Iterable[float] | None = None,
@@ -75,6 +74,9 @@ def run(
         systems: One system, a list, or a dict from the names to show. A system is text, a file, a
             function or an object, or a tuple of such stages. By default the target's own.
         settings: From names like "dmml.k" to a value, or to a list of values to sweep.
+        choose: The same, but each split picks one of the values without its test trials.
+        degrade: Degradations of the probes, such as "blur=1,2,4", a list of such, or
+            {"blur": [1, 2, 4]}. Their tables and curves go to `out`/studies.
         data: From the names of datasets to where they are.
         out: The folder for the results.
         fmr: False match rates at which to give figures, beside the powers of ten.
@@ -86,8 +88,8 @@ def run(
         progress: Whether to show it, on standard error.
     """
     points = OperatingPoints.of(fmr, prior)
-    given = Path(out), jobs, scheduler, seed, device, progress
-    outcome = execute(target, _listed(systems), settings or {}, data, *given)
+    study = Study(target, _listed(systems), settings or {}, choose or {}, degrade)
+    outcome = execute(study, data, Path(out), points, jobs, scheduler, seed, device, progress)
     table = result_table(outcome.results, points)
     if outcome.failures:
         raise RunError(outcome.failures, table)
@@ -108,11 +110,10 @@ def _is_of_names(systems: Any) -> bool:
 
 
 def execute(
-    target: str | Path,
-    systems: Sequence[tuple[str, Any]],
-    settings: Mapping[str, Any],
+    study: Study,
     data: DataPaths | None,
     out: Path,
+    points: OperatingPoints,
     jobs: int | None,
     address: str | None,
     seed: int,
@@ -123,49 +124,35 @@ def execute(
         raise InputError(f"seed {seed} is not between 0 and {2**32 - 1}")
     cluster = _cluster(address) if address else None
     with (
-        _within_memory(target),
+        _within_memory(study.target),
         random_state_kept(),
         Scheduler(jobs, progress, cluster) as scheduler,
         redirect_stdout(sys.stderr),
         using(),
     ):
-        from_the_run = {"random_state": seed, "device": device}
-        request = resolve(target, systems, settings, Datasets(data), from_the_run, scheduler)
+        from_the_run, datasets = {"random_state": seed, "device": device}, Datasets(data)
+        request = resolve(study, datasets, from_the_run, scheduler)
         _check_writable(out)
         if cluster:
             cluster.admit(request.work)
-        tables, recorder, goals = Tables(), Recorder(scheduler, seed), []
-        for plan, own in (each for each in request.work if each[1]):
-            for system, start in zip(own, starts(scheduler, plan, own, tables), strict=True):
-                scorings = scoring_tasks(plan, system, start.sources)
-                finish = partial(_finish, scheduler, recorder, out, plan, system, scorings, start)
-                goals.append(Goal([scoring.task for scoring in scorings], finish))
-        done = scheduler.reach(goals, Path(target).stem)
+        title = Path(study.target).stem
+        folder = out / "studies" / slug(title)
+        every = contests(scheduler, request.work, title)
+        for plan, own in request.work:
+            if plan.degraded and own:
+                sources = [each.start.sources for each in every if each.plan is plan]
+                write_strip(scheduler, plan, sources, datasets.of(plan.protocol).withheld, folder)
+        storing = Storing(scheduler, seed, out)
+        done = scheduler.reach([goal for each in every for goal in storing.goals(each)], title)
     results = [each for each in done if isinstance(each, Result)]
-    for record in (result.record for result in results):
-        for note in record.notes:
-            warn(f"{record.label} on {record.protocol.name}: {note}")
-    return Outcome(results, request.failures + [each for each in done if isinstance(each, Failure)])
-
-
-def _finish(
-    scheduler: Scheduler,
-    recorder: Recorder,
-    out: Path,
-    plan: Plan,
-    system: System,
-    scorings: Sequence[Scoring],
-    start: Start,
-) -> Result | Failure:
-    """Stores a system's result, without waiting for the others."""
-    if cause := first_failure(scheduler, scorings):
-        return Failure(plan.protocol.name, system.label, cause)
-    record, trials = recorder.record(plan, system, scorings, start.notes)
-    if cause := reversed_scores(system, trials):
-        return Failure(plan.protocol.name, system.label, cause)
-    named = system.title, system.name, system.parameters, record.seed
-    key = digest(plan.record.identity, named, trials["score"].to_numpy())
-    return store(out, key, record, trials)
+    notes = [(r.record.label, r.record.protocol.name, n) for r in results for n in r.record.notes]
+    for label, protocol, note in dict.fromkeys(notes):
+        warn(f"{label} on {protocol}: {note}")
+    has_study = any(result.record.protocol.degradation for result in results)
+    if has_study:
+        registry().manager.hook.biobench_write_study(results=results, points=points, folder=folder)
+    failures = dict.fromkeys(each for each in done if isinstance(each, Failure))
+    return Outcome(results, [*request.failures, *failures], folder if has_study else None)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from biobench.core.errors import InputError, warn
 from biobench.core.names import name_order
 from biobench.execution.scheduler import Scheduler
 from biobench.faces.cutting import Cutter
-from biobench.pipeline.face_tasks import faces_in
+from biobench.pipeline.stored_faces import faces_in
 from biobench.protocols.data import DataPaths, Datasets
 from biobench.protocols.layout import arrange
 from biobench.protocols.loading import load_protocol

@@ -6,7 +6,6 @@ import shlex
 import shutil
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +14,10 @@ from PIL import Image
 
 import biobench
 from biobench import InputError, ReportedTable
-from biobench_leaderboard import tables
-from biobench_leaderboard.boards import Board
+from biobench_leaderboard import degradations, group_tables, tables
+from biobench_leaderboard.boards import Board, board_names
 from biobench_leaderboard.entries import Entry
-from biobench_leaderboard.names import file_name, is_higher_better, title_of
+from biobench_leaderboard.names import brief, file_name, is_higher_better, title_of
 from biobench_leaderboard.plots import MOST_LINES, board_plots
 from biobench_leaderboard.tables import Cell, Table
 
@@ -43,6 +42,8 @@ def write_site(
     pages = {id(board): f"protocols/{name}.html" for board, name in zip(boards, names, strict=True)}
     environment.globals |= {
         "tables": tables,
+        "group_tables": group_tables,
+        "degradations": degradations,
         "title_of": title_of,
         "is_higher_better": is_higher_better,
         "board_page": lambda board: pages[id(board)],
@@ -91,15 +92,6 @@ def write_site(
     return folder / "index.html"
 
 
-def board_names(boards: Sequence[Board]) -> list[str]:
-    """File names. Two boards of one protocol are told apart by a digest."""
-    names = [file_name(board.protocol.name) for board in boards]
-    return [
-        name if names.count(name) == 1 else f"{name}-{_brief(repr(board.protocol.identity))}"
-        for name, board in zip(names, boards, strict=True)
-    ]
-
-
 def _earlier_pages(folder: Path) -> set[Path]:
     if folder.is_file():
         raise InputError(f"{folder} is a file; give a folder for the site")
@@ -113,15 +105,13 @@ def _earlier_pages(folder: Path) -> set[Path]:
 
 def _system_page(entry: Entry) -> str:
     label = entry.result.record.label
-    return f"systems/{file_name(label).replace('+', '-').replace('=', '-')}-{_brief(label)}.html"
-
-
-def _brief(text: str) -> str:
-    return sha256(text.encode(errors="replace")).hexdigest()[:6]
+    return f"systems/{file_name(label).replace('+', '-').replace('=', '-')}-{brief(label)}.html"
 
 
 def _command(entry: Entry) -> str:
     record = entry.result.record
+    if record.fused_from:
+        return shlex.join(["biobench", "fuse", *record.fused_from])
     words = [record.protocol.name]
     if record.protocol.dataset not in ("synthetic", "files"):
         words += ["--data", f"{record.protocol.dataset}=PATH"]
@@ -136,6 +126,11 @@ def _command(entry: Entry) -> str:
         words += ["--plugin", origin] * origin.endswith(".py")
     for name, value in record.settings.items():
         words += ["--set", f"{name}={str(value).partition('@')[0]}"]
+    for name, values in record.choices.items():
+        words += ["--choose", f"{name}={','.join(str(v).partition('@')[0] for v in values)}"]
+    for protocol in (each.result.record.protocol for each in (entry, *entry.degraded)):
+        if protocol.degradation:
+            words += ["--degrade", protocol.degradation.condition.removesuffix(" detected again")]
     return shlex.join(
         ["biobench", "run", *words, *["--seed", str(record.seed)] * bool(record.seed)]
     )

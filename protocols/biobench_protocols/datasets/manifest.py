@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path, PureWindowsPath
+from typing import Literal
 
 from biobench import LANDMARKS, Dataset, InputError, Row, Sample, files_in, is_blank, read_table
 from biobench_protocols.datasets.files import folded, refuse_two_spellings, subject_name
@@ -16,6 +17,13 @@ _COLUMNS = {
 _COORDINATES = {f"{name}_{axis}" for name in LANDMARKS for axis in "xy"}
 _NOT_ATTRIBUTES = {"view", "makeup", *_COLUMNS, *_COORDINATES}
 _LARGEST_FRACTION = 1.5  # as a face may reach beyond the image
+_Role = Literal["train", "dev", "eval"]
+_WORDS: dict[_Role, str] = {
+    "train": "train training world",
+    "dev": "dev devel development val valid validation",
+    "eval": "eval evaluation test testing",
+}
+_ROLES = {word: role for role, words in _WORDS.items() for word in words.split()}
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 
 
@@ -36,11 +44,13 @@ def read(path: Path, view_of: Callable[[Row], str] = _view) -> Dataset:
 
     samples: dict[tuple[Path, str, str], Sample] = {}
     repeats: Counter[str] = Counter()
+    splits: list[tuple[str, Row]] = []
     for row in read_table(manifest, _COLUMNS):
         image = manifest.parent / row.text("path").replace("\\", "/")
         if not image.exists():  # Windows and macOS ignore letter case, so their lists may too
             image = by_folded_name().get(folded(image), image)
         subject, view = subject_name(row.text("subject"), row.where), view_of(row).lower()
+        splits.append((subject, row))
         attributes = {k: v for k, v in row.cells.items() if k and k not in _NOT_ATTRIBUTES}
         landmarks, name = _landmarks(row), f"{subject}/{view}"
         if earlier := samples.get((image, subject, view)):
@@ -53,7 +63,29 @@ def read(path: Path, view_of: Callable[[Row], str] = _view) -> Dataset:
     if not samples:
         raise InputError(f"{manifest} lists no images")
     refuse_two_spellings({sample.subject for sample in samples.values()}, manifest)
-    return Dataset(list(samples.values()))
+    return Dataset(list(samples.values()), roles=_roles(splits))
+
+
+def _roles(rows: list[tuple[str, Row]]) -> dict[str, _Role]:
+    """A column `split` that has none of the known words is an attribute like any other."""
+    found = [
+        (subject, row, _ROLES.get(row.cells.get("split", "").lower())) for subject, row in rows
+    ]
+    if not any(role for _, _, role in found):
+        return {}
+    roles: dict[str, _Role] = {}
+    for subject, row, role in found:
+        if role is None:
+            raise InputError(
+                f"{row.where}: split is '{row.cells['split']}', not train, dev or eval"
+            )
+        if roles.setdefault(subject, role) != role:
+            raise InputError(
+                f"{row.where}: subject {subject} is in both {roles[subject]} and {role}, and a "
+                "split holds whole subjects; if this column tells enrolled images from probes, "
+                "call it 'view'"
+            )
+    return roles
 
 
 def _landmarks(row: Row) -> dict[str, tuple[float, float]]:

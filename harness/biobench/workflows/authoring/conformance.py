@@ -23,6 +23,7 @@ from biobench.core.contracts import Array
 from biobench.core.errors import ComponentError, InputError, describe, some
 from biobench.core.parameters import parameters_of
 from biobench.execution.workers import Processes
+from biobench.faces.degrading import degrader_of, degraders
 from biobench.faces.geometry import moved
 from biobench.pipeline.isolation import DIED
 from biobench.protocols.data import DataPaths, Datasets
@@ -32,11 +33,12 @@ from biobench.protocols.schema import Suite
 from biobench.workflows.authoring.exercises import Exercise, portrait
 
 _TOLERANCE = 1e-3  # of the output's range, since sums round by the size of their batch
-_METHOD_OF = {"detector": "detect", "cropper": "crop", "engine": "design"}
+_METHOD_OF = {"detector": "detect", "cropper": "crop", "degradation": "degrade", "engine": "design"}
 _FURTHER_CHECKS = {
     "dataset": ("samples", "determinism"),
     "detector": ("detections",),
     "cropper": ("crops",),
+    "degradation": ("photos",),
 }
 
 
@@ -80,7 +82,9 @@ def plugin_checks(
         if kind in METHOD_KINDS:
             names = ["worker", "shapes", "finite", "determinism", "batches", "order", "inputs"]
             names += ["splits"]
-            names += ["polarity"] if kind in ("matcher", "classifier") else []
+            names += (
+                ["polarity"] if kind in ("matcher", "classifier", "normaliser", "fuser") else []
+            )
             holder: Any = _OfMethod(entry, sweeps)
         else:
             names = ["loads", *_FURTHER_CHECKS.get(kind, ())]
@@ -221,11 +225,12 @@ class _OfDefinition:
         elif component.kind == "reported":
             reported_tables(component.target)
         elif isinstance(loaded := load(component.target), Suite):
+            degraders(loaded.degrade)
             for runs in loaded.runs:
                 entries = [
                     e for system in runs.systems for e in parse_system(titled(system)[1], "svm")
                 ]
-                check_settings(as_sweeps(runs.set), entries)
+                check_settings(as_sweeps(runs.set) | as_sweeps(runs.choose), entries)
                 for protocol in runs.protocols or loaded.protocols:
                     load(protocol, component.target.parent)
         else:
@@ -257,6 +262,18 @@ class _OfDefinition:
             raise ConformanceError(
                 "its affine map does not take the photo's landmarks to the crop's"
             )
+
+    def photos(self) -> None:
+        usual = getattr(self._entry.load(), "severities", ())
+        if not len(usual):
+            raise ConformanceError("give it `severities` to try, as in severities = (1, 2, 4)")
+        photo, name = portrait(), next(iter(parameters_of(self._entry.load())))
+        each = [degrader_of(self._entry, {name: severity}) for severity in usual]
+        first, second = ([degrader.applied(photo) for degrader in each] for _ in range(2))
+        if not np.array_equal(first, second):
+            raise ConformanceError("the same photo came out in two ways; draw only from `random`")
+        if all(np.array_equal(photo.image, image) for image in first):
+            raise ConformanceError("it leaves the photo as it is, at each of its severities")
 
     def determinism(self) -> None:
         if self._read() != self._read():

@@ -58,7 +58,7 @@ class Exercise:
         return whole[np.ix_(items, items)] if self.stage.kind == "matcher" else whole[list(items)]
 
     def genuine_and_impostor(self, scores: Array) -> tuple[Array, Array]:
-        if self.stage.kind == "classifier":
+        if self.stage.kind != "matcher":
             return scores[::2], scores[1::2]
         same = np.arange(ITEMS)[:, None] // 2 == np.arange(ITEMS) // 2
         return scores[same], scores[~same]
@@ -115,6 +115,19 @@ class Exercise:
         scores = self._watch(classifier.decision_function, [view[pairs[items]] for view in views])
         return checked(scores, (len(items),))
 
+    def _normaliser(self, normaliser: Any, items: list[int]) -> Array:
+        scores, _ = _scores(self._seed, 1)
+        sides = [
+            checked(self._watch(normaliser.describe, cohort), (len(items), None))
+            for cohort in np.split(np.random.default_rng(0).normal(size=(ITEMS, 40))[items], 2, 1)
+        ]
+        return checked(self._watch(normaliser.normalise, scores[items, 0], *sides), (len(items),))
+
+    def _fuser(self, fuser: Any, items: list[int]) -> Array:
+        scores, genuine = _scores(self._seed, 2)
+        self._watch(fit, fuser, scores[ITEMS:].copy(), genuine[ITEMS:].copy(), watched=1)
+        return checked(self._watch(fuser.fuse, scores[items]), (len(items),))
+
     def _watch(self, function: Any, *arguments: Any, watched: int = 0, **named: Any) -> Any:
         before = digest(arguments[watched:], named)
         output = function(*arguments, **named)
@@ -147,6 +160,12 @@ def _features(seed: int) -> tuple[list[Array], Array, Array]:
         for _ in range(2)
     ]
     return [view.astype(np.float32) for view in views], subjects, _pairs(200)
+
+
+def _scores(seed: int, systems: int) -> tuple[Array, Array]:
+    """Of 200 trials, which are genuine by turns."""
+    genuine = np.arange(200) % 2 == 0
+    return np.random.default_rng(seed).normal(size=(200, systems)) + 4 * genuine[:, None], genuine
 
 
 def _pairs(count: int) -> Array:

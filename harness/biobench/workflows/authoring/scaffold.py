@@ -10,6 +10,7 @@ from biobench.core.errors import InputError, unknown, writing
 from biobench.core.hooks import Component, Kind
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_ALONE = (*METHOD_KINDS, "degradation")  # a class, and nothing else
 _TOML_KINDS = ("protocol", "suite", "reported")
 _FOR_PROTOCOLS = ("detector", "cropper", "engine", "dataset")  # each comes with one that uses it
 _FIRST_RUNS = {
@@ -18,6 +19,9 @@ _FIRST_RUNS = {
     "learner": "synthetic-makeup -s hog+$name",
     "classifier": "synthetic-makeup -s hog+$name",
     "matcher": "synthetic-gallery -s $name",
+    "normaliser": "synthetic-gallery -s hog+$name",
+    "fuser": "synthetic-gallery -s hog,lbp+$name",
+    "degradation": "synthetic-gallery -s hog --degrade $name",
     "system": "synthetic-makeup -s $name",
     "detector": "$name",
     "cropper": "$name",
@@ -47,10 +51,10 @@ def new_plugin(name: str, kind: Kind, parent: str | Path = ".") -> Path:
     files = {
         "pyproject.toml": "pyproject",
         "README.md": "readme",
-        f"{module}/__init__.py": "hook" if kind in METHOD_KINDS else f"hook-{kind}",
+        f"{module}/__init__.py": "hook" if kind in _ALONE else f"hook-{kind}",
         f"tests/test_{module}.py": "test",
     }
-    if kind in METHOD_KINDS:
+    if kind in _ALONE:
         files[f"{module}/method.py"] = kind
     elif kind == "dataset":
         files |= {f"{module}/reader.py": kind, f"{module}/{name}.toml": "dataset-protocol"}

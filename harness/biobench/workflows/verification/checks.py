@@ -17,15 +17,16 @@ from biobench.core.errors import InputError, some
 from biobench.evaluation.figures import all_figures
 from biobench.evaluation.thresholds import fold_thresholds
 from biobench.execution.scheduler import Scheduler
+from biobench.faces.degrading import Degrader
 from biobench.protocols.data import DataPaths, Datasets
 from biobench.protocols.loading import load_protocol
 from biobench.protocols.plan import Plan, make_plan
 from biobench.protocols.schema import Protocol
 from biobench.results.records import Record
-from biobench.results.storing import load_result, result_folders
+from biobench.results.storing import Scored, load_result, result_folders
 from biobench.results.verifications import Status, Verifications
 from biobench.workflows.recording import seen_subjects
-from biobench.workflows.verification.declarations import check_declarations
+from biobench.workflows.verification.declarations import check_declarations, installed_degraders
 from biobench.workflows.verification.outcomes import Failed, NotChecked
 from biobench.workflows.verification.rerun import rerun_sample
 from biobench.workflows.verification.trials import check_trials
@@ -79,12 +80,12 @@ def _findings(
 ) -> Iterator[_Finding]:
     try:
         result = load_result(folder)
-        record, trials = result.record, result.trials()
+        record, trials, dev = result.record, result.trials(), result.dev_trials()
     except InputError as error:
         yield "schema", "FAILED", str(error)
         return
     yield "schema", "passed", f"format {record.format_version}, {len(trials):,} trials"
-    yield _run("figures", lambda: _figures(record, trials))
+    yield _run("figures", lambda: _figures(record, trials, dev))
     try:
         # Only by an installed name: a path in a submission must never be opened.
         name = record.protocol.name
@@ -94,14 +95,21 @@ def _findings(
         yield "trials", "FAILED", f"{error}; for your own protocol, give --protocol FILE"
         return
     try:
-        plan = _plan_on_the_same_data(protocol, record, datasets)
+        degraders = installed_degraders(record, protocol)
+    except (Failed, InputError, NotChecked) as error:
+        yield "trials", "not checked" if isinstance(error, NotChecked) else "FAILED", str(error)
+        return
+    try:
+        plan = _plan_on_the_same_data(protocol, record, datasets, degraders)
     except (Failed, InputError, NotChecked) as error:
         yield "data", "not checked" if isinstance(error, NotChecked) else "FAILED", str(error)
         plan = None
     yield (trial_list := _run("trials", lambda: check_trials(record, trials, protocol, plan)))
     yield _run("system", lambda: check_declarations(record, protocol))
     if trial_list[1] != "FAILED":
-        yield _run("scores", lambda: rerun_sample(record, trials, protocol, plan, scheduler))
+        yield _run(
+            "scores", lambda: rerun_sample(record, Scored(trials, dev), protocol, plan, scheduler)
+        )
 
 
 def _run(name: str, check: Callable[[], str]) -> _Finding:
@@ -113,9 +121,9 @@ def _run(name: str, check: Callable[[], str]) -> _Finding:
         return name, "FAILED", str(reason)
 
 
-def _figures(record: Record, trials: pd.DataFrame) -> str:
+def _figures(record: Record, trials: pd.DataFrame, dev: pd.DataFrame | None) -> str:
     claimed = {name: metrics.model_dump() for name, metrics in record.metrics.items()}
-    found = all_figures(trials, record.protocol)
+    found = all_figures(trials, record.protocol, dev=dev)
     if record.format_version == 1:  # it had fewer figures
         found = {name: _only(own, claimed.get(name, own)) for name, own in found.items()}
     if wrong := list(_differences(claimed, found, "metrics")):
@@ -128,12 +136,13 @@ def _figures(record: Record, trials: pd.DataFrame) -> str:
     if "fold" in trials:
         if (trials.groupby("fold")["threshold"].nunique(dropna=False) != 1).any():
             raise Failed("a fold has more than one threshold")
-        kinds = [component.kind for component in record.components]
-        fitted = "classifier" in kinds or record.has_fitted_matcher
-        if not fitted and not np.allclose(
-            trials["threshold"], fold_thresholds(trials, record.protocol.dev_folds)
-        ):
-            raise Failed("the thresholds are not the best ones of the other folds")
+        kinds = {component.kind for component in record.components}
+        may_fit = kinds & {"classifier", "normaliser", "fuser"} or record.has_fitted_matcher
+        if dev is not None or not (may_fit or record.choices):
+            expected = fold_thresholds(trials, record.protocol.dev_folds, dev)
+            if not np.allclose(trials["threshold"], expected):
+                source = "other folds" if dev is None else "dev trials"
+                raise Failed(f"the thresholds are not the best ones of the {source}")
     return "all follow from the scores"
 
 
@@ -158,14 +167,16 @@ def _differences(claimed: Any, found: Any, name: str) -> Iterator[str]:
             yield f"{name} is {str(claimed)[:40]}, and should be {str(found)[:40]}"
 
 
-def _plan_on_the_same_data(protocol: Protocol, record: Record, datasets: Datasets) -> Plan | None:
+def _plan_on_the_same_data(
+    protocol: Protocol, record: Record, datasets: Datasets, degraders: Sequence[Degrader]
+) -> Plan | None:
     if not datasets.has(protocol):
         return None
     theirs = record.protocol.fingerprint, record.protocol.training_fingerprint
     errors, plans = [], []
     for with_images in (True, False):  # embeddings also score the samples that a copy lacks
         try:
-            plans.append(make_plan(protocol, datasets.of(protocol), with_images))
+            plans.append(make_plan(protocol, datasets.of(protocol), with_images, False, degraders))
         except InputError as error:
             errors.append(error)
         else:

@@ -1,6 +1,8 @@
 """Scores a random sample of a result's trials again, with the installed system of its name."""
 
 import random
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,14 +11,18 @@ from biobench.components.systems import System
 from biobench.core.contracts import Array
 from biobench.core.digests import library_versions
 from biobench.evaluation.scores import Scores
+from biobench.evaluation.thresholds import fold_thresholds
 from biobench.execution.scheduler import Scheduler
-from biobench.pipeline.graph import fit_to, scoring_tasks
+from biobench.pipeline.scorers import fit_to
+from biobench.pipeline.tasks import Scoring
 from biobench.protocols.plan import Plan
 from biobench.protocols.schema import Protocol
 from biobench.results.records import Record
-from biobench.workflows.preparing import starts
-from biobench.workflows.scoring import first_failure, gathered, scored_trials
-from biobench.workflows.verification.declarations import installed_system
+from biobench.results.storing import Scored
+from biobench.workflows.choosing import best, merits, scorings_of
+from biobench.workflows.contests import Contest, prepared
+from biobench.workflows.scoring import first_failure, gathered
+from biobench.workflows.verification.declarations import installed_system, winners_in
 from biobench.workflows.verification.outcomes import Failed, NotChecked
 
 # Another CPU rounds differently, which moves a few matches or a learner's last steps.
@@ -24,32 +30,39 @@ SPREAD_TOLERANCE = 0.1  # of the impostor scores' standard deviation
 SCORE_TOLERANCE = 0.05  # of the score itself
 OUTLIERS = 0.02  # of the genuine trials, and of the impostor trials
 AUC_TOLERANCE = 0.005
+CHOICE_TOLERANCE = 0.005  # of the EER that a split chooses by
 _LEAST_TRIALS, _LEAST_GENUINE = 100, 10
 
 
 def rerun_sample(
-    record: Record,
-    trials: pd.DataFrame,
-    protocol: Protocol,
-    plan: Plan | None,
-    scheduler: Scheduler,
+    record: Record, stored: Scored, protocol: Protocol, plan: Plan | None, scheduler: Scheduler
 ) -> str:
     if plan is None:
         raise NotChecked(f"that needs the very images that it used: --data {protocol.dataset}=PATH")
-    system, free_text = installed_system(record, protocol)
+    contender, free_text = installed_system(record, protocol)
     if free_text:
         raise NotChecked(f"{free_text[0]} is a file or free text, which is never used")
-    system = fit_to(plan, system)
-    for name, value in system.parameters.items():
+    contender = replace(contender, systems=tuple(fit_to(plan, s) for s in contender.systems))
+    winners = winners_in(record, contender)
+    for name, value in contender.parameters(winners).items():
         if name.endswith((".pca", ".crossfit")) and value and record.parameters.get(name) == 0:
             raise Failed(f"its settings do not show that {name} is 0")
-    scorings = scoring_tasks(plan, system, starts(scheduler, plan, [system])[0].sources)
+    (contest,) = prepared(scheduler, plan, [contender])
+    plan = plan.degraded[0] if plan.degraded else plan
+    scorings = (
+        _of_a_choice(scheduler, contest, plan, winners) if winners else contest.scorings(plan)
+    )
     random.SystemRandom().shuffle(scorings)  # so that nobody knows which trials are safe to edit
+    trials = pd.concat([stored.trials, stored.dev])[["genuine", "score"]]
     genuine, chosen = trials["genuine"].to_numpy(), np.zeros(len(trials), bool)
-    sample = []
-    while scorings and (chosen.sum() < _LEAST_TRIALS or genuine[chosen].sum() < _LEAST_GENUINE):
-        sample.append(scorings.pop())
-        chosen[sample[-1].piece.trials] = True
+    sample, is_dev = [], np.arange(len(trials)) >= len(stored.trials)
+    for wanted in (~is_dev, is_dev):
+        for scoring in (each for each in scorings if wanted[each.piece.trials].any()):
+            own = chosen & wanted
+            if own.sum() >= _LEAST_TRIALS and genuine[own].sum() >= _LEAST_GENUINE:
+                break
+            sample.append(scoring)
+            chosen[scoring.piece.trials] = True
 
     def read() -> tuple[np.ndarray, np.ndarray]:
         if cause := first_failure(scheduler, sample):
@@ -58,10 +71,34 @@ def rerun_sample(
 
     scores, thresholds = scheduler.run([scoring.task for scoring in sample], record.system, read)
     try:
-        _compare(trials, scores, chosen, thresholds, plan, system)
+        spread = _compare(trials, scores, chosen)
+        if plan.record.has_folds and stored.dev is None:  # or they follow from the dev scores
+            if not (contender.choices or contender.systems[0].is_fitted):
+                thresholds = fold_thresholds(stored.trials, plan.record.dev_folds)
+            known = ~np.isnan(thresholds)
+            if not np.allclose(stored.trials["threshold"][known], thresholds[known], 0, spread):
+                raise Failed("the rerun fold has another threshold")
     except Failed as reason:
         raise Failed(f"{reason}{_other_libraries(record)}") from None
     return f"{chosen.sum():,} of {len(trials):,} trials were rerun, and agree within the tolerance"
+
+
+def _of_a_choice(
+    scheduler: Scheduler, contest: Contest, plan: Plan, winners: Sequence[System]
+) -> list[Scoring]:
+    """Of a random split, once its choice is known to be as good as the best."""
+    if len(winners) != len(plan.splits):
+        raise Failed(f"it names {len(winners)} choices for {len(plan.splits)} splits")
+    split, winner = random.SystemRandom().choice(list(zip(plan.splits, winners, strict=True)))
+    (found,) = scheduler.reach(
+        [merits(scheduler, contest.plan, split, contest.scorers)], winner.name
+    )
+    if cause := best(found).failure:
+        raise NotChecked(f"the installed system failed: {cause}")
+    claimed = next(merit for merit in found if merit.scorer.system is winner)
+    if claimed.eer > best(found).eer + CHOICE_TOLERANCE:
+        raise Failed("the rerun split chooses other settings")
+    return scorings_of(plan.blocks, split, claimed)
 
 
 def _other_libraries(record: Record) -> str:
@@ -73,14 +110,8 @@ def _other_libraries(record: Record) -> str:
     return f"; it was made with {', '.join(other)}" if other else ""
 
 
-def _compare(
-    trials: pd.DataFrame,
-    scores: Array,
-    chosen: Array,
-    thresholds: Array,
-    plan: Plan,
-    system: System,
-) -> None:
+def _compare(trials: pd.DataFrame, scores: Array, chosen: Array) -> float:
+    """Returns by how much a score near 0 may differ."""
     genuine = trials["genuine"].to_numpy()
     spread = SPREAD_TOLERANCE * np.nan_to_num(
         pd.Series(scores[np.isfinite(scores) & ~genuine]).std()
@@ -94,9 +125,4 @@ def _compare(
     )
     if stored - rerun > AUC_TOLERANCE:  # rounding has no favourite side
         raise Failed(f"the rerun trials have an AUC of {rerun:.3f}, not {stored:.3f}")
-    if plan.record.has_folds:
-        if not system.is_fitted:  # its thresholds follow from the stored scores
-            thresholds = scored_trials(plan, trials["score"].to_numpy())["threshold"].to_numpy()
-        known = ~np.isnan(thresholds)
-        if not np.allclose(trials["threshold"][known], thresholds[known], 0, spread):
-            raise Failed("the rerun fold has another threshold")
+    return float(spread)

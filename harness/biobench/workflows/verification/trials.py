@@ -25,7 +25,7 @@ def check_trials(
     record: Record, trials: pd.DataFrame, protocol: Protocol, plan: Plan | None
 ) -> str:
     """`plan` is on the very data that the result used, if that is at hand."""
-    claimed = record.protocol
+    claimed = record.protocol.model_copy(update={"degradation": None})  # which is checked apart
     if trials_digest(trials) != claimed.trials_sha256:
         raise Failed("scores.parquet does not hold the trials that result.json names")
     if plan:
@@ -33,14 +33,19 @@ def check_trials(
         copy = " (not the published set)" if claimed.as_published is False else ""
         return f"exactly {protocol.name}'s on this data{copy}"
 
+    asks_for_dev = bool(protocol.dev_subjects or protocol.dev_trials)
+    # Only a manifest's own column can give dev trials that the protocol does not ask for.
+    if asks_for_dev != bool(claimed.dev_sha256) and (asks_for_dev or protocol.published):
+        raise Failed(f"they differ from {claimed.name}'s in their dev trials")
     named = getattr(protocol.built_engine(), "named_by", lambda _: None)(trials)
+    named = None if claimed.dev_sha256 else named
     if named:
         drawn_again = make_plan(protocol, named, with_images=False, is_partial=True).record
         _compare(claimed, drawn_again.model_dump(exclude=_ONLY_FROM_THE_DATA))
     else:
         stated = protocol.model_dump(include=_FROM_THE_FILE)
         stated["preparation"] = protocol.faces.recorded()
-        stated["headline"] = protocol.headline or ("accuracy" if claimed.has_folds else "eer")
+        stated["headline"] = protocol.headline_for(claimed.has_folds, bool(claimed.dev_sha256))
         _compare(claimed, stated)
 
     pinned = protocol.published

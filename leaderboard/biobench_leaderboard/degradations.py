@@ -1,0 +1,116 @@
+"""Error against severity, paired with the clean run."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from biobench import DegradationRecord, Difference, difference
+from biobench_leaderboard.boards import Board
+from biobench_leaderboard.entries import Entry
+from biobench_leaderboard.names import title_of
+from biobench_leaderboard.tables import Cell, Table, cell_of, marked, percent
+
+CLEAN = "clean"
+
+
+@dataclass(frozen=True)
+class Series:
+    """One degradation at all its severities."""
+
+    name: str
+    unit: str
+    severities: list[str]  # from mild to harsh, with CLEAN in its place
+    lines: list[tuple[Entry, dict[str, Entry]]]  # each system, and its entry at each severity
+
+
+def series_of(board: Board) -> list[Series]:
+    found: dict[tuple[str, str], list[DegradationRecord]] = defaultdict(list)
+    for each in (_of(degraded) for entry in board.entries for degraded in entry.degraded):
+        found[each.series, each.source].append(each)
+    counts = Counter(name for name, _ in found)
+    series = []
+    for (name, source), own in sorted(found.items()):
+        lines = []
+        for entry in board.entries:
+            points = {_of(each).shown_severity: each for each in entry.degraded if _of(each) in own}
+            lines += [(entry, {CLEAN: entry} | points)] if points else []
+        shown = f"{name} ({source})" if counts[name] > 1 else name
+        series.append(Series(shown, own[0].unit, _in_order(own), lines))
+    return series
+
+
+def rise(entry: Entry, condition: str) -> Difference | None:
+    """In EER, over the clean run."""
+    if entry.clean is None or condition not in entry.clean.figures:
+        return None
+    return difference(entry.figures[condition]["eer"], entry.clean.figures[condition]["eer"])
+
+
+def tables_of(board: Board) -> Iterator[Table]:
+    for series in series_of(board):
+        yield _pooled(board, series)
+        if board.protocol.conditions:
+            yield _by_condition(board, series)
+
+
+def _pooled(board: Board, series: Series) -> Table:
+    rows = []
+    for names, entry, is_clean in _rows(series):
+        figures, rates = entry.figures["all"], entry.assessment.rates["all"]
+        row = names | {
+            "EER": percent(figures["eer"]),
+            "Rise in EER": percent(None if is_clean else rise(entry, "all")),
+            "FNMR": percent(rates["fnmr"]),
+            "FMR": percent(rates["fmr"]),
+        }
+        for name in filter(figures.__contains__, (board.headline, "failure_rate")):
+            row[title_of(name)] = cell_of(name, figures[name])
+        rows.append(row | ({"Checked": Cell(entry.checked)} if entry.checked else {}))
+    target = f"{board.entries[0].assessment.fmr_target:.0%}"
+    note = (
+        "Percent, of all trials, with 95% intervals; the rise is paired with the clean run. FNMR "
+        "and FMR are at the threshold that gives the clean run an FMR of "
+        f"{target}{' on the dev trials' * bool(board.protocol.dev_sha256)}."
+    )
+    return Table(f"Under {series.name}", rows, [note])
+
+
+def _by_condition(board: Board, series: Series) -> Table:
+    rows = [
+        names
+        | {
+            condition: percent(
+                entry.figures[condition]["eer"] if is_clean else rise(entry, condition)
+            )
+            for condition in board.protocol.conditions
+        }
+        for names, entry, is_clean in _rows(series)
+    ]
+    note = "The clean EER in percent, and its rise in points, with paired 95% intervals."
+    return Table(f"Under {series.name}, by condition", rows, [note])
+
+
+def _rows(series: Series) -> Iterator[tuple[dict[str, Cell], Entry, bool]]:
+    heading = series.unit or "severity"
+    heading = heading[0].upper() + heading[1:] if heading[0].isascii() else heading
+    for clean, points in series.lines:
+        for severity in sorted(filter(points.__contains__, series.severities), key=CLEAN.__ne__):
+            names = {"System": Cell(marked(clean), entry=clean), heading: Cell(severity)}
+            yield names, points[severity], severity == CLEAN
+
+
+def _in_order(degradations: list[DegradationRecord]) -> list[str]:
+    """Where severities have both signs, as stops do, the clean run lies between them."""
+    values = {each.shown_severity: each.severity for each in degradations}
+    if not all(isinstance(value, int | float) for value in values.values()):
+        return [CLEAN, *sorted(values)]
+    if min(values.values()) < 0:
+        return sorted([*values, CLEAN], key=lambda name: values.get(name, 0))
+    is_reversed = degradations[0].is_worse_when_lower
+    return [CLEAN, *sorted(values, key=values.__getitem__, reverse=is_reversed)]
+
+
+def _of(entry: Entry) -> DegradationRecord:
+    degradation = entry.result.record.protocol.degradation
+    assert degradation is not None
+    return degradation
