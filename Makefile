@@ -8,7 +8,7 @@ demo: .venv/runnable
 	@$(BIN)/biobench report results/demo --html results/site
 
 test: .venv/installed .venv-contrib/installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -49,6 +49,7 @@ benchmarks: .venv/installed .venv-peers/installed .venv-bob/installed
 	$(BIN)/python benchmarks/pore_steps.py $(LONDON)
 	$(BIN)/python benchmarks/pore_protocol.py $(LONDON)
 	$(BIN)/python benchmarks/networks.py $(LFW) $(CFP)
+	$(BIN)/python benchmarks/study.py $(LONDON)
 	$(BIN)/python benchmarks/copies.py $(LFWCROP) $(LONDON) $(LFW) $(CFP)
 	$(BIN)/python benchmarks/templates.py
 	$(BIN)/python benchmarks/scores.py

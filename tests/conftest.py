@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
@@ -169,15 +170,25 @@ class Fresh:
 @pytest.fixture(scope="session")
 def fresh(tmp_path_factory):
     """A new virtual environment with the wheel and its declared dependencies, and nothing else."""
-    folder = tmp_path_factory.mktemp("fresh")
-    venv.create(folder / "venv", with_pip=True)
+    is_shared = "PYTEST_XDIST_WORKER" in os.environ
+    folder = tmp_path_factory.getbasetemp() / ("../fresh" if is_shared else "fresh")
+    (folder := folder.resolve()).mkdir(exist_ok=True)
     programs = folder / "venv/bin"
     environment = os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
     environment["BIOBENCH_CACHE"] = str(folder / "cache")
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # what is used is compiled once
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
-    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
-    fresh = Fresh(next(folder.glob("*.whl")), programs, environment)
-    wanted = ["--constraint", ROOT / "constraints.txt", f"{fresh.wheel}[cluster,torch]", "pytest"]
-    fresh.run(folder, "pip", "install", "--quiet", "--no-compile", *wanted)
-    return fresh
+    with FileLock(folder / "lock"):
+        if not (folder / "ready").exists():
+            venv.create(folder / "venv", with_pip=True)
+            build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
+            subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+            fresh = Fresh(next(folder.glob("*.whl")), programs, environment)
+            wanted = ["-c", ROOT / "constraints.txt", f"{fresh.wheel}[cluster,torch]", "pytest"]
+            fresh.run(folder, "pip", "install", "--quiet", "--no-compile", *wanted)
+            (folder / "ready").touch()
+    return Fresh(next(folder.glob("*.whl")), programs, environment)
+
+
+def pytest_collection_modifyitems(items):
+    """The files with few, long tests go first, so that no worker is left alone with one."""
+    items.sort(key=lambda item: item.path.parent.name != "tests")

@@ -63,9 +63,10 @@ def test_groups_and_occlusion_equal_counting(results):
     assert masked.clean.result.folder == one(results, "clean/hog-*")
     refused = trials["score"][~trials["genuine"]].nlargest(3).iloc[-1]  # 2 of 270 may match
     expected = np.mean(masked_trials["score"][trials["genuine"]] <= refused)
-    assert masked.assessment.fnmr_at_other_threshold.value == pytest.approx(expected)
+    assert masked.assessment.rates["all"]["fnmr"].value == pytest.approx(expected)
     groups = {group.name: group for group in masked.clean.assessment.groups}
     assert {name: g.subjects for name, g in groups.items()} == {
+        "overall": 10,
         "a": 5,
         "b": 5,
         "under 30": 4,
@@ -73,7 +74,7 @@ def test_groups_and_occlusion_equal_counting(results):
     }
     young = trials[(trials[["probe_subject", "reference_subject"]].astype(str) < "g04").all(axis=1)]
     wrong = ((young["score"] > refused) != young["genuine"]).groupby(young["genuine"]).mean()
-    assert (groups["under 30"].fmr.value, groups["under 30"].fnmr.value) == pytest.approx(
+    assert [groups["under 30"].figures[name].value for name in ("fmr", "fnmr")] == pytest.approx(
         wrong.tolist()
     )
 

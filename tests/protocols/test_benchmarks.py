@@ -60,16 +60,22 @@ def test_lfws_embeddings_give_the_reference_figures_without_most_images(shared, 
 
 def test_mobilefacenet_and_onnx_on_lfws_photos(shared, cli):
     data = f"--data=lfw={shared / 'data/lfw'}"
-    settings = IMAGENET | {"model": shared / "models/MobileFaceNet.onnx"}
-    onnx = ["-sonnx", *(f"--set=onnx.{name}={value}" for name, value in settings.items())]
-    output = cli("run", "lfw", data, "-smobilefacenet", *onnx, "--json")
-    built_in, own = (row["metrics"] for row in output.json)
+    output = cli("run", "lfw", data, "-smobilefacenet", "--json")
+    built_in = output.json[0]["metrics"]
     assert (built_in["n_genuine"], built_in["n_failed"]) == (900, 0)
     assert built_in["accuracy"] >= 0.99
-    assert own["accuracy"] == pytest.approx(built_in["accuracy"], abs=0.003)
     assert "4,200 trials are left out" in output.err
     shown = cli("report").out
     assert ("mobilefacenet †" in shown, shown.count("† Trained on MS-Celeb-1M")) == (True, 1)
+
+    trials = biobench.load_result(output.json[0]["folder"]).trials().iloc[::30]
+    trials[["reference", "probe", "genuine"]].to_csv("some.csv", index=False)
+    Path("some.toml").write_text('extends = "lfw"\ntrials = "some.csv"')
+    settings = IMAGENET | {"model": shared / "models/MobileFaceNet.onnx"}
+    onnx = ["-sonnx", *(f"--set=onnx.{name}={value}" for name, value in settings.items())]
+    (row,) = cli("run", "some.toml", data, *onnx, "-j0", "--json").json
+    found = biobench.load_result(row["folder"]).trials()["score"]
+    np.testing.assert_allclose(found, trials["score"], atol=1e-4)
 
 
 def test_the_standard_suite_runs_where_it_has_data(shared, cli):

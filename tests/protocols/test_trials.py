@@ -84,7 +84,7 @@ def test_the_open_data_is_as_pinned(shared, name, tested, trained):
     assert plan.protocol.published.fingerprint
     assert plan.record.as_published
     assert plan.trials["probe_subject"].nunique() == tested
-    assert (len(subjects(plan, plan.splits[0][0].rows)) if plan.splits else 0) == trained
+    assert (len(subjects(plan, plan.splits[0].training.rows)) if plan.trains else 0) == trained
 
 
 def test_full_downloads_give_the_same_trials(shared, tmp_path):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from biobench.core.contracts import Array
-from biobench.core.digests import object_digest
+from biobench.core.digests import digest, object_digest
 from biobench.core.vectors import as_array
 
 _GENERATORS = ("Generator", "RandomState", "Random")  # a fit moves them on, but keeps nothing there
@@ -84,9 +84,13 @@ def _saves_itself(component: Any) -> bool:
 
 
 def _digest_of(value: Any) -> str:
-    if not _has_state_dict(value):
+    """Another module with the same weights differs too."""
+    is_holder, arrays = _has_state_dict(value), dict[str, Any]()
+    try:
+        node = _encoded(value.state_dict() if is_holder else value, arrays)
+    except NotKept:
         return object_digest(value)
-    return f"{id(value)}:{object_digest(value.state_dict())}"
+    return digest(node, arrays, id(value) * is_holder)
 
 
 def _encoded(value: Any, arrays: dict[str, Any]) -> list[Any]:

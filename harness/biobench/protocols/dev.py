@@ -9,7 +9,7 @@ import pandas as pd
 
 from biobench.components.registry import registry
 from biobench.core.datasets import Block, Dataset, SampleSet
-from biobench.core.engines import Design, Split, Subjects
+from biobench.core.engines import Design, Engine, Split, Subjects
 from biobench.core.errors import InputError, some
 from biobench.core.names import name_order
 from biobench.core.parameters import parameters_of
@@ -18,9 +18,7 @@ from biobench.protocols.schema import LIST_ENGINE, Protocol
 
 def design_of(protocol: Protocol, dataset: Dataset, with_images: bool) -> Design:
     """The engine's, for the subjects that the protocol and the data leave to each role."""
-    if protocol.dev_subjects and protocol.dev_trials:
-        raise InputError("give dev_subjects or dev_trials, not both")
-    dev = None if protocol.dev_trials else protocol.dev_subjects or _with_role(dataset, "dev")
+    dev = _dev_subjects(protocol, dataset)
     keys, gaps = _keys_for_eval(protocol, dataset, dev)
     design = _designed(protocol.engine, keys, dataset, with_images)
     design = replace(design, gaps=[*design.gaps, *gaps])
@@ -35,6 +33,12 @@ def design_of(protocol: Protocol, dataset: Dataset, with_images: bool) -> Design
     except InputError as error:
         raise type(error)(f"its dev trials: {error}") from None
     return _with_dev(design, other)
+
+
+def engine_for(protocol: Protocol, dataset: Dataset) -> Engine:
+    """Without the dev subjects, and with those that the data gives each role."""
+    keys, _ = _keys_for_eval(protocol, dataset, _dev_subjects(protocol, dataset))
+    return registry().find(protocol.engine, "engine").build(**keys)
 
 
 def with_dev_last(design: Design) -> tuple[Design, int]:
@@ -59,6 +63,12 @@ def with_dev_last(design: Design) -> tuple[Design, int]:
 
 def _designed(engine: str, keys: dict[str, Any], dataset: Dataset, with_images: bool) -> Design:
     return registry().find(engine, "engine").build(**keys).design(dataset, with_images)
+
+
+def _dev_subjects(protocol: Protocol, dataset: Dataset) -> Subjects | None:
+    if protocol.dev_subjects and protocol.dev_trials:
+        raise InputError("give dev_subjects or dev_trials, not both")
+    return None if protocol.dev_trials else protocol.dev_subjects or _with_role(dataset, "dev")
 
 
 def _with_role(dataset: Dataset, role: str) -> Subjects | None:

@@ -27,6 +27,7 @@ from biobench.workflows.scoring import gathered, scored_trials
 
 _NEARLY_ALL = 0.95
 _INVERTED_AUC = 0.25
+_MISPLACED = 0.03
 
 
 class Recorder:
@@ -58,6 +59,8 @@ class Recorder:
             costs += [(task.owner, cost) for cost in self._about[key]["costs"]]
             notes += [f"{task.owner}: {note}" for note in self._about[key]["notes"]]
         record = new_record(plan.record, contender.name, components_of(contender), scored)
+        if any(stage.is_fitted for system in contender.systems for stage in system.on_images):
+            notes += _misplaced_threshold(record)
         details = {
             "title": contender.title,
             "label": contender.label,
@@ -105,6 +108,11 @@ def new_record(
         f"it was trained on {name}, which shares people with this protocol's data"
         for name in record.overlapping_training
     ]
+    if scored.dev is not None and (seen := seen_subjects(protocol.dataset, components, scored.dev)):
+        overlaps.append(
+            f"it was trained on {seen} of the dev subjects, whose thresholds and choices may "
+            "therefore not suit new people"
+        )
     pooled = record.metrics["all"]
     is_inverted = pooled.auc < _INVERTED_AUC and not pooled.n_failed
     inverted = ["genuine trials score lower than impostors; are the labels or the scores reversed?"]
@@ -119,6 +127,17 @@ def seen_subjects(dataset: str, components: Sequence[ComponentRecord], trials: p
         for subject in component.training_subjects
     }
     return len(seen & {*trials["reference_subject"].unique(), *trials["probe_subject"].unique()})
+
+
+def _misplaced_threshold(record: Record) -> list[str]:
+    """For a system that was fitted on the very pairs that then set its threshold."""
+    pooled = record.metrics["all"].model_dump()
+    if record.protocol.dev_sha256 or pooled.get("accuracy", 1) > 1 - pooled["eer"] - _MISPLACED:
+        return []
+    return [
+        "its accuracy is far below what its EER allows, as its threshold comes from pairs that it "
+        "was fitted on; give the protocol dev_subjects, who then set the threshold"
+    ]
 
 
 def _flat_scores(trials: pd.DataFrame) -> list[str]:

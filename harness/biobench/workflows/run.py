@@ -2,7 +2,7 @@
 
 import sys
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -145,14 +145,22 @@ def execute(
         storing = Storing(scheduler, seed, out)
         done = scheduler.reach([goal for each in every for goal in storing.goals(each)], title)
     results = [each for each in done if isinstance(each, Result)]
-    notes = [(r.record.label, r.record.protocol.name, n) for r in results for n in r.record.notes]
-    for label, protocol, note in dict.fromkeys(notes):
-        warn(f"{label} on {protocol}: {note}")
+    _warn_of_notes(results)
     has_study = any(result.record.protocol.degradation for result in results)
     if has_study:
         registry().manager.hook.biobench_write_study(results=results, points=points, folder=folder)
     failures = dict.fromkeys(each for each in done if isinstance(each, Failure))
     return Outcome(results, [*request.failures, *failures], folder if has_study else None)
+
+
+def _warn_of_notes(results: Sequence[Result]) -> None:
+    """One that several degradations share is given for the first of them, or for the clean run."""
+    places: dict[tuple[str, str, str], str] = {}
+    for record in (result.record for result in results):
+        for note in record.notes:
+            places.setdefault((record.label, record.protocol.name, note), record.protocol.title)
+    for (label, _, note), place in places.items():
+        warn(f"{label} on {place}: {note}")
 
 
 @contextmanager

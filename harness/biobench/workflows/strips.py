@@ -58,7 +58,7 @@ def _lines(
             series[degradation.series].append((number, degradation.condition))
     lines = []
     for at, members in enumerate(series.values() if shown else ()):
-        clean = shown[at * len(shown) // len(series)]
+        clean = shown[(at * len(shown) // len(series) + at) % len(shown)]  # and another view
         rows = {"clean": clean} | {name: rows_of[clean][number] for number, name in members}
         faces = dict(faces_at(entries, np.array([*rows.values()]), View()))
         tiles = [(name, faces.get(row)) for name, row in rows.items()]

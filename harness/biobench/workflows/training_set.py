@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from biobench.core.contracts import Face, TrainingSet, View
 from biobench.core.errors import InputError, warn
@@ -11,6 +11,7 @@ from biobench.execution.scheduler import Scheduler
 from biobench.faces.cutting import Cutter
 from biobench.pipeline.stored_faces import faces_in
 from biobench.protocols.data import DataPaths, Datasets
+from biobench.protocols.dev import engine_for
 from biobench.protocols.layout import arrange
 from biobench.protocols.loading import load_protocol
 from biobench.workflows.preparing import prepare_faces
@@ -24,13 +25,14 @@ def training_set(
 ) -> TrainingSet:
     """The unmasked `training_views` of a protocol's training subjects, or of its test subjects."""
     loaded = load_protocol(protocol)
-    engine = loaded.built_engine()
-    if not hasattr(engine, "training_samples"):
+    if not hasattr(loaded.built_engine(), "training_samples"):
         raise InputError(
             f"{loaded.name} has no training subjects and views; use a -heldout or -dev protocol"
         )
     try:
-        views = engine.training_samples(Datasets(data).of(loaded), part)
+        dataset = Datasets(data).of(loaded)
+        engine: Any = engine_for(loaded, dataset)
+        views = engine.training_samples(dataset, part)
     except InputError as error:
         raise InputError(f"{loaded.name}: {error}") from None
     images, order = arrange([s for _, s in views], ["training"] * len(views), loaded.faces)

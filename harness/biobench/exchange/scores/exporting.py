@@ -3,8 +3,10 @@
 import csv
 import re
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 from urllib.parse import quote
+
+import pandas as pd
 
 from biobench.core.errors import InputError, unknown, writing
 from biobench.evaluation.subjects import has_subjects
@@ -19,7 +21,26 @@ def export(result: str | Path, format: Format, out: str | Path = ".") -> list[Pa
     if format not in get_args(Format):
         raise unknown("format", format, get_args(Format))
     loaded = load_result(result)
-    trials, name = loaded.trials(), loaded.folder.resolve().name
+    name, files = loaded.folder.resolve().name, dict[Path, bytes]()
+    for own, trials in ((name, loaded.trials()), (f"{name}-dev", loaded.dev_trials())):
+        if trials is not None:
+            files |= {Path(out, own + end): text for end, text in _texts(trials, format).items()}
+    for path, content in files.items():
+        if path.exists() and path.read_bytes() != content:
+            raise InputError(f"{path} exists and holds something else; give another --out")
+    Path(out).mkdir(parents=True, exist_ok=True)
+    for path, content in files.items():
+        with writing(path):
+            try:
+                path.write_bytes(content)
+            except OSError:
+                path.unlink(missing_ok=True)  # half a file of scores would still be read
+                raise
+    return list(files)
+
+
+def _texts(trials: pd.DataFrame, format: Format) -> dict[str, bytes]:
+    """By the ending of each file's name."""
     if not has_subjects(trials):
         trials = trials.drop(columns=["reference_subject", "probe_subject"])
     for column in trials.select_dtypes(exclude=["number", "bool"]):
@@ -39,22 +60,10 @@ def export(result: str | Path, format: Format, out: str | Path = ".") -> list[Pa
     if "probe_subject" not in trials:
         tables.pop("-4col.txt", None)
     spaced = {"sep": " ", "header": False, "quoting": csv.QUOTE_NONE}
-    files = {}
-    for ending, table in tables.items():
-        path = Path(out, name + ending)
-        options = {} if format == "csv" else spaced
-        files[path] = table.to_csv(index=False, na_rep="nan", **options).encode()  # type: ignore[call-overload]
-        if path.exists() and path.read_bytes() != files[path]:
-            raise InputError(f"{path} exists and holds something else; give another --out")
-    Path(out).mkdir(parents=True, exist_ok=True)
-    for path, content in files.items():
-        with writing(path):
-            try:
-                path.write_bytes(content)
-            except OSError:
-                path.unlink(missing_ok=True)  # half a file of scores would still be read
-                raise
-    return list(files)
+    options: dict[str, Any] = {} if format == "csv" else spaced
+    return {
+        end: t.to_csv(index=False, na_rep="nan", **options).encode() for end, t in tables.items()
+    }
 
 
 def _one_field(name: str) -> str:
