@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 .PHONY: demo test lint benchmarks
 
@@ -7,8 +8,10 @@ demo: .venv/runnable
 	$(BIN)/biobench run demo --out results/demo
 	@$(BIN)/biobench report results/demo --html results/site
 
+# The harness's tests fork often, which takes twice as long in a process that has loaded torch.
 test: .venv/installed .venv-contrib/installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) tests/harness
+	$(PYTEST) --ignore tests/harness --no-loadscope-reorder
 
 lint: .venv/installed
 	$(BIN)/ruff check .

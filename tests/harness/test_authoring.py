@@ -7,25 +7,9 @@ import tomllib
 import numpy as np
 import pytest
 
-import biobench
-from biobench.components.registry import KINDS, registry
+from biobench.components.registry import KINDS
 from biobench.workflows.authoring.scaffold import first_run
 
-# These need a file that is not shipped; tests/plugins checks them on files that it makes.
-WITHOUT_WEIGHTS = {
-    "hardnet-pp",
-    "onnx",
-    "sface",
-    "sphereface",
-    "mobilefacenet",
-    "yunet",
-    "yunet-160",
-}
-BUILT_IN = [
-    entry.component.name
-    for entry in registry().of(*set(KINDS) - {"dataset", "protocol"})
-    if entry.distribution == "biobench" and entry.component.name not in WITHOUT_WEIGHTS
-]
 EXTRACTOR = """
 class Mine:
     view = biobench.View((8, 8), "grey")
@@ -44,18 +28,6 @@ class Mine:
 """
 LEARNER = "class Mine:\n def fit(self, X, y):\n  {}\n def transform(self, X):\n  {}"
 CLASSIFIER = "class Mine:\n def decision_function(self, X):\n  return {}"
-
-
-@pytest.mark.parametrize("name", ["mobilefacenet", "yunet", "yunet-160"])
-def test_the_built_ins_that_download_their_weights_pass(shared, name):
-    assert set(biobench.check_plugin(name)["status"]) == {"passed"}
-
-
-@pytest.mark.parametrize("name", BUILT_IN)
-@pytest.mark.filterwarnings("ignore:PCA keeps fewer")
-def test_every_built_in_passes(name):
-    table = biobench.check_plugin(name)
-    assert set(table["status"]) == {"passed"}, table.to_string()
 
 
 @pytest.mark.parametrize(

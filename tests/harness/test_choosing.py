@@ -91,7 +91,7 @@ def test_inner_folds_hold_out_whole_training_subjects_and_see_no_test_face(scrat
 
 
 def test_a_choice_verifies_and_a_false_one_does_not(scratch):
-    write_people(noise=10)
+    write_people(noise=22)
     result = result_of(run(GALLERY, "hog+dmml", choose={"steps.pca": [2, 40], "dmml.k": [1, 2]}))
     assert statuses() == {("passed", "")}
     record = json.loads((path := result.folder / "result.json").read_text())

@@ -12,7 +12,7 @@ from biobench.execution import cluster as dask_pool
 from biobench.execution.requirements import Requirements
 from biobench.execution.scheduler import Scheduler
 from biobench.protocols.data import Datasets
-from biobench.workflows.request import resolve
+from biobench.workflows.request import Study, resolve
 from clusters import cluster, wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
@@ -84,7 +84,10 @@ def test_a_worker_without_the_plugin_is_reported_before_any_work(with_plugin, cl
 def test_what_else_a_worker_may_lack(with_plugin, install, fam):
     from_the_run = {"random_state": 0, "device": "cpu"}
     request = resolve(
-        "fam", [("", "pixels")], {}, Datasets({"fam": fam}), from_the_run, Scheduler(0, False)
+        Study("fam", [("", "pixels")], {}, {}, ()),
+        Datasets({"fam": fam}),
+        from_the_run,
+        Scheduler(0, False),
     )
     (marker := CacheEntry.of("marker")).write([])
     requirements = Requirements.of(request.work, marker)

@@ -26,7 +26,14 @@ def edit(folder, **changes):
     path.write_text(json.dumps(json.loads(path.read_bytes()) | changes))
 
 
-def test_the_table_has_the_stored_figures_the_best_first(cli, results):
+@pytest.fixture
+def unswept(results):
+    """As if each setting were a system of its own."""
+    for result in biobench.load_results([results / "synthetic-makeup"]):
+        edit(result.folder, swept=[], title=result.record.label)
+
+
+def test_the_table_has_the_stored_figures_the_best_first(cli, results, unswept):
     stored = biobench.result_table(biobench.load_results([results / "synthetic-makeup"]))
     table = report(results / "synthetic-makeup")
     np.testing.assert_allclose(table["accuracy"], sorted(stored["accuracy"], reverse=True))
@@ -48,7 +55,7 @@ def test_other_data_goes_on_another_board(cli, fam):
     assert "not on the same trials" in cli("compare", *folders).errors[0]
 
 
-def test_a_system_that_trained_on_test_subjects_stands_outside(cli, results):
+def test_a_system_that_trained_on_test_subjects_stands_outside(cli, results, unswept):
     edit(one(results, "synthetic-makeup/hog+dmml-*"), trained_on_test_subjects=3)
     table = report(results / "synthetic-makeup")
     assert table["label"].iloc[-1] == "hog+dmml"

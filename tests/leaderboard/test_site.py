@@ -87,7 +87,7 @@ def test_tables_sort_and_filter_by_keyboard(browser, folder):
     assert rising == sorted(rising) == aucs()[::-1]
     assert len(set(rising)) == 4
     page.get_by_label("Filter systems").fill("K=9 dmml")
-    assert rows.locator("th").all_inner_texts() == ["hog+dmml dmml.k=9"]
+    assert rows.locator("th").all_inner_texts() == ["hog+dmml dmml.k=9 §"]
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

@@ -173,7 +173,7 @@ def test_bosphorus_with_its_gaps_and_repeats(tmp_path):
     assert "E-Fe" not in plan.record.conditions
     heldout = plan_of("bosphorus-heldout-occluded", tmp_path)
     assert max(subjects(heldout, heldout.blocks[0].pairs())) == "bs029"
-    assert len(subjects(heldout, heldout.splits[0][0].rows)) == 75
+    assert len(subjects(heldout, heldout.splits[0].training.rows)) == 75
 
 
 def test_multipie_keeps_those_who_came_to_every_session(shared, tmp_path):

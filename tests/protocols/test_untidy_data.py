@@ -112,11 +112,15 @@ def test_groups_follow_the_header_and_the_probe(table):
         ("Skin Tone", "v"): 6,
         ("age", "under 30"): 3,
         ("age", "30 and over"): 3,
+        ("age", "unknown"): 6,
+        **{(name, "overall"): 12 for name in ("Skin Tone", "age", "glasses")},
         ("glasses", "no"): 12,
         ("glasses", "yes"): 12,
     }
     impostors = trials[(trials["view"] == "c") & ~trials["genuine"]]
-    assert groups["glasses", "yes"].fmr.value == np.mean(impostors["score"] >= found.threshold)
+    assert groups["glasses", "yes"].figures["fmr"].value == np.mean(
+        impostors["score"] >= found.threshold
+    )
     assert "FAILED" not in set(biobench.verify(result.folder, protocol="p.toml")["status"])
 
 

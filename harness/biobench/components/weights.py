@@ -24,7 +24,9 @@ class Unfitted:
     def __init__(self, component: Any) -> None:
         self._component = getattr(component, "__wrapped__", component)
         self._holders = {name: v for name, v in _held(self._component) if _has_state_dict(v)}
-        self._is_explicit = _saves_itself(self._component)
+        self._is_explicit = _saves_itself(self._component)  # which may fail before the fit
+        holders = {} if self._is_explicit else self._holders
+        self._keys = {name: set(holder.state_dict()) for name, holder in holders.items()}
         self._digests = self._current_digests()
 
     def weights(self) -> dict[str, Any]:
@@ -38,6 +40,8 @@ class Unfitted:
                 raise NotKept
             is_holder = self._holders.get(name, NotKept) is held[name]
             value = held[name].state_dict() if is_holder else held[name]
+            if is_holder and name in self._keys and set(value) != self._keys[name]:
+                raise NotKept  # it has gained a layer, which a new one would lack
             tree[name] = is_holder, _encoded(value, arrays)
         if not tree:
             raise NotKept
