@@ -48,6 +48,7 @@ from .core.files import is_image as is_image
 from .core.folders import models_folder as models_folder
 from .core.hooks import Component as Component
 from .core.hooks import Kind as Kind
+from .core.hooks import Reference as Reference
 from .core.hooks import hookimpl as hookimpl
 from .core.identifiers import match_ids as match_ids
 from .core.names import column_name as column_name
@@ -67,8 +68,9 @@ from .evaluation.searches import Searches as Searches
 from .evaluation.searches import cmc as cmc
 from .evaluation.searches import is_identification as is_identification
 from .evaluation.significance import Difference as Difference
+from .evaluation.significance import Standing as Standing
 from .evaluation.significance import difference as difference
-from .evaluation.significance import places as places
+from .evaluation.significance import standings as standings
 from .exchange.downloads import fetch_weights as fetch_weights
 from .exchange.scores.exporting import export as export
 from .exchange.scores.reading import read_scores as read_scores
@@ -90,6 +92,7 @@ from .protocols.reported import reported_figures as reported_figures
 from .protocols.table import MAX_TRIALS as MAX_TRIALS
 from .results.assessment import Assessment as Assessment
 from .results.assessment import assess as assess
+from .results.records import Record as Record
 from .results.rows import group_rows as group_rows
 from .results.rows import result_rows as result_rows
 from .results.rows import result_table as result_table
@@ -109,6 +112,7 @@ from .workflows.fuse import fuse as fuse
 from .workflows.import_scores import import_scores as import_scores
 from .workflows.listing import components as components
 from .workflows.match import match as match
+from .workflows.portraits import mask_drawing as mask_drawing
 from .workflows.portraits import publishable_faces as publishable_faces
 from .workflows.run import RunError as RunError
 from .workflows.run import run as run

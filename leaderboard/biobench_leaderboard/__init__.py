@@ -14,10 +14,10 @@ from biobench_leaderboard import commands
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from biobench_leaderboard.api import compare, report, site
+    from biobench_leaderboard.api import compare, paper, report, site
     from biobench_leaderboard.score_files import evaluate
 
-__all__ = ["compare", "evaluate", "report", "site"]
+__all__ = ["compare", "evaluate", "paper", "report", "site"]
 
 
 def __getattr__(name: str) -> Any:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from biobench import (
     InputError,
@@ -10,31 +11,30 @@ from biobench import (
     ProtocolRecord,
     Result,
     Verifications,
-    places,
+    standings,
     warn,
 )
 from biobench_leaderboard.copies import mark_copies
 from biobench_leaderboard.entries import Entry, make_entry
+from biobench_leaderboard.labels import give_names
 from biobench_leaderboard.names import brief, file_name, is_higher_better
+from biobench_leaderboard.styles import give_styles
 from biobench_leaderboard.sweeps import mark_sweeps
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Board:
     entries: list[Entry]  # the best first
-    places: list[int | None]  # None for one that is outside the ranking
     headline: str
 
     @property
     def protocol(self) -> ProtocolRecord:
         return self.entries[0].result.record.protocol
 
-    def leaders(self, count: int) -> list[tuple[Entry, int | None]]:
-        """The best, with their places. Default settings come before any of a sweep."""
-        order = sorted(
-            range(len(self.entries)), key=lambda at: bool(self.entries[at].result.record.settings)
-        )
-        return [(self.entries[at], self.places[at]) for at in sorted(order[:count])]
+    @cached_property
+    def ranked(self) -> list[Entry]:
+        """They come first."""
+        return [entry for entry in self.entries if entry.is_ranked]
 
     @property
     def description(self) -> str:
@@ -89,7 +89,19 @@ def boards(
             undegraded[_study_key(result, entry.scores_sha256)] = kept
             if not _is_masked(result):
                 unmasked[_twin_key(result)] = entry
-    return [_board(list(groups[identity].values())) for identity in sorted(groups, key=str)]
+    return finished([_board(list(groups[key].values())) for key in sorted(groups, key=str)])
+
+
+def finished(found: list[Board]) -> list[Board]:
+    """Gives the rows their standings, names and styles, which depend on who else is there."""
+    for board in found:
+        figures = [entry.figures["all"][board.headline] for entry in board.ranked]
+        own = standings(figures, is_higher_better(board.headline))
+        for entry, standing in zip(board.ranked, own, strict=True):
+            entry.standing = standing
+    give_names([entry for board in found for entry in board.entries])
+    give_styles([board.entries for board in found])
+    return found
 
 
 def _joins(degraded: Entry, clean: Entry) -> bool:
@@ -118,10 +130,7 @@ def _board(entries: list[Entry]) -> Board:
 
     mark_copies(entries)
     mark_sweeps(entries)
-    entries = sorted(entries, key=merit)
-    ranked = [entry.figures["all"][headline] for entry in entries if entry.is_ranked]
-    given = places(ranked, higher_is_better=is_higher_better(headline))
-    return Board(entries, [*given, *[None] * (len(entries) - len(given))], headline)
+    return Board(sorted(entries, key=merit), headline)
 
 
 def _is_masked(result: Result) -> bool:
@@ -129,7 +138,14 @@ def _is_masked(result: Result) -> bool:
 
 
 def _twin_key(result: Result) -> str:
-    record, protocol = result.record, result.record.protocol
+    record = result.record
+    system = record.system, record.parameters, record.seed
+    parts = [c.model_dump(exclude={"summary"}) for c in record.components]
+    return repr((unmasked_identity(record.protocol), system, parts))
+
+
+def unmasked_identity(protocol: ProtocolRecord) -> str:
+    """The same for a protocol and its twin with masks."""
     crop = {key: value for key, value in protocol.preparation.items() if key != "masks"}
     data = (
         protocol.fingerprint,
@@ -138,7 +154,7 @@ def _twin_key(result: Result) -> str:
         crop,
         protocol.dev_sha256,
     )
-    return repr((data, record.system, record.parameters, record.seed, record.components))
+    return repr(data)
 
 
 def _study_key(result: Result, clean_scores_sha256: str | None) -> object:

@@ -26,7 +26,23 @@ _plots = click.option("--plots", type=Path, metavar="DIR", help="Write plots as 
 
 @click.command()
 @click.argument("folders", metavar="[DIR]...", nargs=-1, type=Path)
+@click.option(
+    "--system",
+    "-s",
+    "systems",
+    multiple=True,
+    metavar="[NAME=]SYSTEM",
+    help="Only these systems, under these names. * matches any text.",
+)
+@click.option(
+    "--protocol", "protocols", multiple=True, metavar="NAME", help="Only these protocols."
+)
+@click.option(
+    "--columns", multiple=True, metavar="FIGURES", help="Such as eer,tar_at_fmr_1e-4,time."
+)
+@click.option("--tables", multiple=True, metavar="NAMES", help="Such as overview,ranking,groups.")
 @click.option("--html", type=Path, metavar="DIR", help="Write a static site.")
+@click.option("--manual", metavar="URL", help="Where the site's link to the manual leads.")
 @click.option("--faces", is_flag=True, help="Show the errors' faces on the site. Needs --data.")
 @click.option("--data", multiple=True, metavar="NAME=PATH", help="Where a dataset is.")
 @click.option("--format", "form", type=click.Choice(["markdown", "latex", "csv", "json"]))
@@ -40,15 +56,13 @@ _plots = click.option("--plots", type=Path, metavar="DIR", help="Write plots as 
 @_prior
 @_plots
 def report(
-    folders: tuple[Path, ...],
     html: Path | None,
+    manual: str | None,
     faces: bool,
     data: tuple[str, ...],
     form: str | None,
-    verified: Path | None,
-    fmr: str | None,
-    prior: float,
     plots: Path | None,
+    **choice: Any,
 ) -> None:
     """Show the leaderboard, or write it as a site or for a paper.
 
@@ -56,18 +70,20 @@ def report(
     """
     from biobench_leaderboard import api, papers, rows, terminal
 
-    if faces and not html:
-        raise InputError("--faces is for the site; give --html DIR too")
+    if (faces or manual) and not html:
+        raise InputError(f"--{'faces' if faces else 'manual'} is for the site; give --html DIR too")
+    if (choice["columns"] or choice["tables"]) and (form in ("csv", "json") or (html and not form)):
+        raise InputError("--columns and --tables are for the terminal, Markdown and LaTeX")
     paths = biobench.parse_data(data)
-    boards = api.stored_boards(folders, biobench.OperatingPoints.of(fmr, prior), verified)
+    boards, contents = api.chosen(**choice)
     if form == "json":
         _print_json(rows.as_table(boards))
     elif form == "csv":
         click.echo(rows.as_csv(boards), nl=False)
     elif form:
-        click.echo(getattr(papers, form)(boards))
+        click.echo(getattr(papers, form)(contents.titled(boards)))
     elif not (html or plots):
-        terminal.show_boards(boards)
+        terminal.show_boards(boards, contents)
     if plots:
         from biobench_leaderboard.plots import save_plots
 
@@ -76,7 +92,7 @@ def report(
     if html:
         from biobench_leaderboard.website import write_site
 
-        page = write_site(boards, html, paths if faces else None)
+        page = write_site(boards, html, paths if faces else None, manual)
         click.echo(f"The site is at {printable(page.resolve())}", err=bool(form))
 
 
@@ -97,7 +113,7 @@ def compare(first: Path, second: Path, as_json: bool, **points: Any) -> None:
     records = [biobench.load_result(folder).record for folder in (first, second)]
     are_alike = records[0].protocol.title == records[1].protocol.title
     labels = (r.label if are_alike else f"{r.label} on {r.protocol.title}" for r in records)
-    terminal.show_table(score_tables.comparison(found, *labels))
+    terminal.show_tables([score_tables.comparison(found, *labels)])
 
 
 @click.command("eval")
@@ -141,8 +157,7 @@ def evaluate(
         _print_json(found)
     else:
         points = biobench.OperatingPoints.of(given["fmr"], given["prior"])
-        for number, table in enumerate(score_tables.evaluation(found, points)):
-            terminal.show_table(table, titled=number > 0)
+        terminal.show_tables(score_tables.evaluation(found, points))
 
 
 def _print_json(table: pd.DataFrame) -> None:

@@ -4,11 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from biobench import DegradationRecord, Difference, difference
+from biobench import DegradationRecord
 from biobench_leaderboard.boards import Board
+from biobench_leaderboard.cells import Cell, Table, cell_of, percent
 from biobench_leaderboard.entries import Entry
 from biobench_leaderboard.names import title_of
-from biobench_leaderboard.tables import Cell, Table, cell_of, marked, percent
+from biobench_leaderboard.tables import marked, rise
+from biobench_leaderboard.terms import Measure
 
 CLEAN = "clean"
 
@@ -32,18 +34,11 @@ def series_of(board: Board) -> list[Series]:
     for (name, source), own in sorted(found.items()):
         lines = []
         for entry in board.entries:
-            points = {_of(each).shown_severity: each for each in entry.degraded if _of(each) in own}
+            points = {_shown(_of(each)): each for each in entry.degraded if _of(each) in own}
             lines += [(entry, {CLEAN: entry} | points)] if points else []
         shown = f"{name} ({source})" if counts[name] > 1 else name
         series.append(Series(shown, own[0].unit, _in_order(own), lines))
     return series
-
-
-def rise(entry: Entry, condition: str) -> Difference | None:
-    """In EER, over the clean run."""
-    if entry.clean is None or condition not in entry.clean.figures:
-        return None
-    return difference(entry.figures[condition]["eer"], entry.clean.figures[condition]["eer"])
 
 
 def tables_of(board: Board) -> Iterator[Table]:
@@ -57,21 +52,21 @@ def _pooled(board: Board, series: Series) -> Table:
     rows = []
     for names, entry, is_clean in _rows(series):
         figures, rates = entry.figures["all"], entry.assessment.rates["all"]
-        row = names | {
-            "EER": percent(figures["eer"]),
-            "Rise in EER": percent(None if is_clean else rise(entry, "all")),
-            "FNMR": percent(rates["fnmr"]),
-            "FMR": percent(rates["fmr"]),
-        }
+        row = names | {"EER": percent(figures["eer"])}
+        if not board.protocol.conditions:  # or it would hide which of them suffer
+            row["Rise in EER"] = percent(None if is_clean else rise(entry, "all"))
+        row |= {"FNMR": percent(rates["fnmr"]), "FMR": percent(rates["fmr"])}
         for name in filter(figures.__contains__, (board.headline, "failure_rate")):
             row[title_of(name)] = cell_of(name, figures[name])
         rows.append(row | ({"Checked": Cell(entry.checked)} if entry.checked else {}))
     target = f"{board.entries[0].assessment.fmr_target:.0%}"
     note = (
-        "Percent, of all trials, with 95% intervals; the rise is paired with the clean run. FNMR "
-        "and FMR are at the threshold that gives the clean run an FMR of "
+        "Of all trials, with 95% intervals. FNMR "
+        "and FMR are at the fixed threshold that gives the clean run an FMR of "
         f"{target}{' on the dev trials' * bool(board.protocol.dev_sha256)}."
     )
+    if board.headline in ("accuracy", "hter"):
+        note += f" {title_of(board.headline)} is at the clean run's thresholds too."
     return Table(f"Under {series.name}", rows, [note])
 
 
@@ -86,8 +81,9 @@ def _by_condition(board: Board, series: Series) -> Table:
         }
         for names, entry, is_clean in _rows(series)
     ]
-    note = "The clean EER in percent, and its rise in points, with paired 95% intervals."
-    return Table(f"Under {series.name}, by condition", rows, [note])
+    note = "The clean EER, and below it its rise in points, with paired 95% intervals."
+    measures = dict.fromkeys(board.protocol.conditions, Measure("%", -1))
+    return Table(f"Under {series.name}, by condition", rows, [note], measures)
 
 
 def _rows(series: Series) -> Iterator[tuple[dict[str, Cell], Entry, bool]]:
@@ -101,13 +97,17 @@ def _rows(series: Series) -> Iterator[tuple[dict[str, Cell], Entry, bool]]:
 
 def _in_order(degradations: list[DegradationRecord]) -> list[str]:
     """Where severities have both signs, as stops do, the clean run lies between them."""
-    values = {each.shown_severity: each.severity for each in degradations}
+    values = {_shown(each): each.severity for each in degradations}
     if not all(isinstance(value, int | float) for value in values.values()):
         return [CLEAN, *sorted(values)]
     if min(values.values()) < 0:
         return sorted([*values, CLEAN], key=lambda name: values.get(name, 0))
     is_reversed = degradations[0].is_worse_when_lower
     return [CLEAN, *sorted(values, key=values.__getitem__, reverse=is_reversed)]
+
+
+def _shown(degradation: DegradationRecord) -> str:
+    return f'"{CLEAN}"' if degradation.severity == CLEAN else degradation.shown_severity
 
 
 def _of(entry: Entry) -> DegradationRecord:

@@ -13,6 +13,7 @@ from biobench import (
     OperatingPoints,
     Result,
     Scores,
+    Standing,
     assess,
     scores_sha256,
 )
@@ -50,7 +51,7 @@ class Curves:
         return cls(fmr, fnmr, bins, shares[0], shares[1], cmc)
 
 
-@dataclass
+@dataclass(eq=False)
 class Entry:
     result: Result
     label: str
@@ -62,6 +63,9 @@ class Entry:
     fold_accuracies: list[float] = field(default_factory=list)
     clean: "Entry | None" = None  # the same system on the same trials without masks or degradation
     degraded: list["Entry"] = field(default_factory=list)  # the same with degraded probes
+    name: str = ""  # shorter than its label, where that is enough
+    style: int = 0  # of its line in every plot
+    standing: Standing | None = None  # unless it is outside the ranking
     is_swept: bool = False  # it is one of several settings that were tried on the test trials
     checked: str | None = None  # how far, if a record of `verify` is at hand
     copy_of: "Entry | None" = None  # another row with the same scores
@@ -72,7 +76,22 @@ class Entry:
 
     @property
     def is_distrusted(self) -> bool:
-        return self.result.record.trained_on_test_subjects > 0 or self.checked == "FAILED"
+        has_seen = self.result.record.trained_on_test_subjects > 0
+        return has_seen or self.checked == "FAILED" or bool(self.assessment.flat)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """But for that about its training data, which has a mark of its own."""
+        record = self.result.record
+        notes = dict.fromkeys([*record.notes, *self.assessment.flat])
+        overlaps = tuple(f"it was trained on {name}," for name in record.overlapping_training)
+        return [note for note in notes if not note.startswith(overlaps)]
+
+    @property
+    def seconds(self) -> float:
+        """For one template and one comparison; 0 if that is unknown."""
+        cost = self.result.record.cost
+        return cost.template_seconds + cost.comparison_seconds if cost else 0
 
     @property
     def is_ranked(self) -> bool:
@@ -96,7 +115,7 @@ def make_entry(
         scores_sha256=scores_sha256(trials["score"].to_numpy()),
         assessment=found,
         curves=Curves.of(trials, found.cmc),
-        worst=_worst(trials, found.threshold),
+        worst=_worst(trials, found.threshold)[: 0 if found.flat else None],
         sampled_ranks=_sampled_ranks(trials),
         clean=clean,
         is_swept=bool(record.swept),

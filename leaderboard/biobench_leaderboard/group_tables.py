@@ -2,27 +2,31 @@
 
 from biobench import FEWEST_SUBJECTS, Disparity
 from biobench_leaderboard.boards import Board
+from biobench_leaderboard.cells import Cell, Table, percent
 from biobench_leaderboard.entries import Entry
 from biobench_leaderboard.names import title_of
-from biobench_leaderboard.tables import Cell, Table, by_system, marked, percent
+from biobench_leaderboard.tables import by_system, marked
+from biobench_leaderboard.terms import Measure
 
 
 def groups(entry: Entry, is_named: bool = False) -> Table:
-    found = entry.assessment
+    found, protocol = entry.assessment, entry.result.record.protocol
+    titles = {"eer": "Pooled EER"} if protocol.has_folds else {}
     rows = [
         {
             "Group": Cell(f"{group.attribute}: {group.name}"),
             "Subjects": Cell(f"{group.subjects:,}", value=group.subjects),
+            "Genuine": Cell(f"{group.genuine:,}", value=group.genuine),
+            "Impostor": Cell(f"{group.impostors:,}", value=group.impostors),
         }
-        | {title_of(name): percent(figure) for name, figure in group.figures.items()}
+        | {titles.get(name) or title_of(name): percent(own) for name, own in group.figures.items()}
         for group in found.groups
     ]
-    protocol = entry.result.record.protocol
     source = "dev trials'" if protocol.dev_sha256 else "overall"
     notes = [
-        f"Percent. FNMR and FMR are at one threshold, {found.threshold:.4g}, which keeps the "
+        f"FNMR and FMR are at one fixed threshold, {found.threshold:.4g}, which keeps the "
         f"{source} FMR within {found.fmr_target:.0%}. A group has the trials among its members. "
-        f"Small groups say little; one of under {FEWEST_SUBJECTS} subjects has no interval."
+        f"A rate that rests on fewer than {FEWEST_SUBJECTS} subjects has no interval."
     ]
     if protocol.sample_groups:
         notes.append(
@@ -36,10 +40,12 @@ def disparities(board: Board) -> Table:
         return {name: _ratio(own) for name, own in entry.assessment.disparities.items()}
 
     note = (
-        f"Among the groups of at least {FEWEST_SUBJECTS} subjects, with a 95% interval that allows "
+        "Among the groups whose FMR has an interval. The ratio's 95% interval allows "
         "for the worst being picked from several. 1 would be no more than among all subjects."
     )
-    return Table("The worst group's FMR over the overall FMR", by_system(board, ratios), [note])
+    measures = dict.fromkeys(board.protocol.groups | board.protocol.sample_groups, Measure("×", -1))
+    title = "The worst group's FMR over the overall FMR"
+    return Table(title, by_system(board, ratios), [note], measures)
 
 
 def _ratio(found: Disparity) -> Cell:

@@ -59,5 +59,5 @@ def file_name(text: str) -> str:
     return re.sub(r"[^a-z0-9+=.-]+", "_", text.lower()).strip("._")[:80] or "unnamed"
 
 
-def brief(text: str) -> str:
-    return sha256(text.encode(errors="replace")).hexdigest()[:6]
+def brief(text: str, length: int = 6) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:length]

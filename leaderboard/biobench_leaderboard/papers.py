@@ -1,75 +1,99 @@
-"""Tables as Markdown and LaTeX. Whatever a name holds, it stays text."""
+"""Tables as Markdown, LaTeX and CSV. Whatever a name holds, it stays text."""
 
+import csv
+import io
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
-from biobench import printable
-from biobench_leaderboard import degradations, group_tables, tables
-from biobench_leaderboard.boards import Board
-from biobench_leaderboard.tables import Table
+from biobench import printable, spreadsheet_text
+from biobench_leaderboard.cells import Cell, Table, explained
+from biobench_leaderboard.terms import Glossary
 
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{character: f"{{{character}}}" for character in "[]*"},  # after \\ they would be options
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "–": "--",
-    "−": "$-$",
-    "†": r"\dag{}",
-    "‡": r"\ddag{}",
-    "§": r"\S{}",
-    "σ": r"$\sigma$",
-}
+_LATEX = str.maketrans(
+    {
+        **{character: f"\\{character}" for character in "&%$#_{}"},
+        **{character: f"{{{character}}}" for character in "[]*"},  # after \\ they would be options
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "–": "--",
+        "−": "$-$",
+        "†": r"\dag{}",
+        "‡": r"\ddag{}",
+        "§": r"\S{}",
+        "σ": r"$\sigma$",
+        "↑": r"$\uparrow$",
+        "↓": r"$\downarrow$",
+        "×": r"$\times$",
+        "°": r"\textdegree{}",
+        '"': "''",
+    }
+)
 
 
-def markdown(boards: Iterable[Board]) -> str:
+def markdown(tables: Iterable[Table]) -> str:
     def escape(text: str) -> str:
         return re.sub(r"([\\`*_\[\]<>|&~$!#])", r"\\\1", printable(text))
 
     parts = []
-    for title, table in _titled(boards):
+    for table in explained(tables, Glossary()):
         rule = ["--:" if table.is_numeric(heading) else "---" for heading in table.headings]
-        heading, *rows = _grid(table, escape)
+        heading, *rows = _grid(table, escape, "**{}**", "<u>{}</u>")
         lines = [f"| {' | '.join(row)} |" for row in (heading, rule, *rows)]
-        parts += [f"### {escape(title)}", "\n".join(lines), *map(escape, table.notes)]
+        parts += [f"### {escape(table.title)}", "\n".join(lines), *map(escape, table.notes)]
     return "\n\n".join(parts)
 
 
-def latex(boards: Iterable[Board]) -> str:
-    def escape(text: str) -> str:
-        return printable(text).translate(str.maketrans(_LATEX))
+def latex(tables: Iterable[Table]) -> str:
+    """A table that is wider than the text is scaled down, and its notes stand below it."""
 
-    lines = [r"% Needs \usepackage{booktabs}"]
-    for title, table in _titled(boards):
+    def escape(text: str) -> str:
+        return printable(text).translate(_LATEX)
+
+    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
+    for table in explained(tables, Glossary()):
         columns = "".join("r" if table.is_numeric(heading) else "l" for heading in table.headings)
-        heading, *rows = (" & ".join(row) + r" \\" for row in _grid(table, escape))
-        caption = escape(" ".join([f"{title}.", *table.notes]))
-        lines += [r"\begin{table*}", r"\centering\footnotesize", rf"\caption{{{caption}}}"]
+        grid = _grid(table, escape, r"\textbf{{{}}}", r"\underline{{{}}}")
+        heading, *rows = (" & ".join(row) + r" \\" for row in grid)
+        lines += [
+            r"\begin{table*}",
+            r"\centering\footnotesize",
+            rf"\caption{{{escape(table.title)}}}",
+        ]
+        lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
         lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", heading, r"\midrule", *rows]
-        lines += [r"\bottomrule", r"\end{tabular}", r"\end{table*}", ""]
+        lines += [r"\bottomrule", r"\end{tabular}}", r"\par\smallskip\raggedright\scriptsize"]
+        lines += [*map(escape, table.notes), r"\end{table*}", ""]
     return "\n".join(lines)
 
 
-def _titled(boards: Iterable[Board]) -> Iterator[tuple[str, Table]]:
-    for board in boards:
-        copy = " (not the published set)" * (board.protocol.as_published is False)
-        every = [
-            *(
-                make(board)
-                for make in (tables.ranking, tables.conditions, tables.at_dev_thresholds)
-            ),
-            *(make(board) for make in (tables.choices, tables.occlusion, tables.thresholds)),
-            *degradations.tables_of(board),
-            *(group_tables.groups(entry, is_named=True) for entry in board.entries),
-            group_tables.disparities(board),
-        ]
-        yield from ((f"{board.protocol.title}{copy}: {t.title}", t) for t in every if t.rows)
+def as_csv(table: Table) -> str:
+    """As it is shown, but with each interval in a column of its own."""
+    columns = []
+    for heading, cells in zip(table.headings, zip(*table.cells(), strict=True), strict=True):
+        texts = [c.text if c.value is None else c.text.replace("−", "-") for c in cells]
+        columns.append([table.shown(heading), *texts])
+        if any(cell.interval for cell in cells):
+            columns.append(
+                [f"{heading}, interval", *(f"({c.interval})" * bool(c.interval) for c in cells)]
+            )
+    text = io.StringIO()
+    rows = ([_cell_text(cell) for cell in row] for row in zip(*columns, strict=True))
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
 
-def _grid(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
-    rows = [[c.text + f" ({c.interval})" * bool(c.interval) for c in row] for row in table.cells()]
-    return [[escape(text) for text in row] for row in (table.headings, *rows)]
+def _cell_text(text: str) -> str:
+    return text if re.fullmatch(r"[+-]?[\d.]+", text) else spreadsheet_text(printable(text))
+
+
+def _grid(table: Table, escape: Callable[[str], str], best: str, tied: str) -> list[list[str]]:
+    def text(cell: Cell) -> str:
+        form = best if cell.is_best else tied if cell.is_tied else "{}"
+        return form.format(escape(cell.text)) + f" ({escape(cell.interval)})" * bool(cell.interval)
+
+    headings = [escape(table.shown(heading)) for heading in table.headings]
+    return [headings, *([*map(text, row)] for row in table.cells())]

@@ -3,7 +3,7 @@
 import io
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,19 +15,18 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from scipy.special import ndtri
 
-from biobench import Estimate, printable, writing
+from biobench import Array, Estimate, printable, writing
 from biobench_leaderboard.boards import Board, board_names
 from biobench_leaderboard.degradations import Series, series_of
 from biobench_leaderboard.entries import Curves, Entry
-from biobench_leaderboard.names import file_name, title_of
+from biobench_leaderboard.names import file_name, is_higher_better, title_of
+from biobench_leaderboard.styles import MOST_LINES, colour_of, dashes_of
 from biobench_leaderboard.tables import marked
 
-MOST_LINES = 6
 _MOST_SWEEPS = 8
 _INK = "#1b1f24"  # the site swaps it for the colour of its text
-_COLOURS = ("#1f83c4", "#d55e00", "#009e73", "#cc79a7", "#c99400", "#7f8790")  # after Okabe and Ito
-_DASHES = ("-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1)), (0, (8, 3)))
-_MARKERS = "osD^vP"
+_MARKERS = "osD^vPX<"
+_TICKS = (1e-7, 1e-6, 1e-5, 1e-4, 0.001, 0.01, 0.1, 1, 5, 20, 50, 80, 95)  # in percent
 _STYLE: Any = {
     **dict.fromkeys(["text.color", "axes.edgecolor", "axes.labelcolor"], _INK),
     **dict.fromkeys(["xtick.color", "ytick.color", "grid.color"], _INK),
@@ -67,17 +66,23 @@ class Plot:
         return paths
 
 
-def curve_plots(curves: Mapping[str, Curves]) -> list[Plot]:
-    shown = dict(list(curves.items())[:MOST_LINES])
+@dataclass(frozen=True)
+class Line:
+    name: str
+    style: int
+    curves: Curves
+
+
+def curve_plots(lines: Sequence[Line]) -> list[Plot]:
+    shown = lines[:MOST_LINES]
     with matplotlib.rc_context(_STYLE):
         return [_det(shown), _roc(shown), *_cmc(shown), _distributions(shown)]
 
 
 def board_plots(board: Board) -> list[Plot]:
-    named = {marked(e): e for e, _ in board.leaders(MOST_LINES)}
     with matplotlib.rc_context(_STYLE):
-        others = [*_cost(named, board.headline), *_sweeps(board)]
-    *curves, scores = curve_plots({name: entry.curves for name, entry in named.items()})
+        others = [*_cost(board), *_sweeps(board)]
+    *curves, scores = curve_plots([Line(marked(e), e.style, e.curves) for e in board.entries])
     return [*curves, *others, scores, *degradation_plots(board)]
 
 
@@ -99,99 +104,135 @@ def _under(board: Board, series: Series, figure: str) -> Plot:
     axes = _axes(
         _short(series.name) + f": {_short(series.unit)}" * bool(series.unit), up, len(lines)
     )
-    leaders = [entry for entry, _ in board.leaders(MOST_LINES)]
-    has_styles = all(any(clean is leader for leader in leaders) for clean, _ in lines)
     for at, (clean, points) in enumerate(lines):
         own = [name for name in series.severities if name in points]
         found = [points[name].assessment for name in own]
         rates = [(each.figures["all"] | each.rates["all"])[figure] for each in found]
         x = [series.severities.index(name) + 0.045 * (at - (len(lines) - 1) / 2) for name in own]
-        style = [leader is clean for leader in leaders].index(True) if has_styles else at
-        _with_intervals(axes, x, rates, style)
+        _with_intervals(axes, x, rates, clean.style)
     axes.set_xticks(range(len(series.severities)), [_short(name) for name in series.severities])
     axes.set_ylim(bottom=-0.03 * axes.dataLim.ymax)
     title = f"{figure.upper()} under {series.name}"
     return _finished(title, axes, [marked(clean) for clean, _ in lines])
 
 
-def _roc(curves: Mapping[str, Curves]) -> Plot:
-    axes = _axes("False match rate (%)", "True match rate (%)", len(curves))
-    for index, curve in enumerate(curves.values()):
-        axes.plot(100 * curve.fmr, 100 - 100 * curve.fnmr, **_line(index))
-    axes.set(xlim=(-1, 100), ylim=(0, 101))
-    return _finished("ROC", axes, list(curves))
+def _roc(lines: Sequence[Line]) -> Plot:
+    axes = _axes("False match rate (%)", "True accept rate (%)", len(lines))
+    least = _least([line.curves.fmr for line in lines])
+    for line in lines:
+        fmr = np.maximum(line.curves.fmr, least / 10)
+        axes.plot(100 * fmr, 100 - 100 * line.curves.fnmr, **_line(line.style))
+    shown = np.concatenate([line.curves.fnmr[line.curves.fmr >= least] for line in lines])
+    worst = 100 * max(shown.max(initial=0), 0.01)
+    axes.set(xscale="log", xlim=(100 * least, 100), ylim=(100 - 1.05 * worst, 100 + 0.02 * worst))
+    _label_plainly(axes)
+    return _finished("ROC", axes, [line.name for line in lines])
 
 
-def _det(curves: Mapping[str, Curves]) -> Plot:
-    axes = _axes("False match rate (%)", "False non-match rate (%)", len(curves))
-    ticks = np.array([0.01, 0.1, 1, 5, 20, 50, 80, 95])
-    for index, curve in enumerate(curves.values()):
-        axes.plot(
-            *(ndtri(rate.clip(1e-9, 1 - 1e-9)) for rate in (curve.fmr, curve.fnmr)), **_line(index)
-        )
-    for axis, limit, name in (
-        (axes.xaxis, axes.set_xlim, "fmr"),
-        (axes.yaxis, axes.set_ylim, "fnmr"),
-    ):
-        rates = np.concatenate([getattr(curve, name) for curve in curves.values()])
-        axis.set_ticks(ndtri(ticks / 100), [f"{tick:g}" for tick in ticks])
-        limit(ndtri(0.7 * np.clip(rates[rates > 0].min(initial=1), 1e-4, 0.05)), ndtri(0.97))
-    return _finished("DET", axes, list(curves))
+def _det(lines: Sequence[Line]) -> Plot:
+    axes = _axes("False match rate (%)", "False non-match rate (%)", len(lines))
+    for line in lines:
+        rates = line.curves.fmr, line.curves.fnmr
+        axes.plot(*(ndtri(own.clip(1e-12, 1 - 1e-12)) for own in rates), **_line(line.style))
+    sides = (axes.xaxis, axes.set_xlim, "fmr"), (axes.yaxis, axes.set_ylim, "fnmr")
+    for axis, limit, name in sides:
+        least = 0.7 * _least([getattr(line.curves, name) for line in lines])
+        ticks = [t for t in _TICKS if t >= 100 * least][:: 1 if least > 1e-5 else 2]
+        axis.set_ticks(ndtri(np.array(ticks) / 100), [f"{tick:g}" for tick in ticks])
+        limit(ndtri(least), ndtri(0.97))
+    return _finished("DET", axes, [line.name for line in lines])
 
 
-def _cmc(curves: Mapping[str, Curves]) -> Iterator[Plot]:
-    ranked = {name: curve.cmc[:50] for name, curve in curves.items() if curve.cmc is not None}
-    if ranked:
+def _least(rates: Sequence[Array]) -> float:
+    """Where an axis starts: at the lowest rate above 0."""
+    every = np.concatenate(rates)
+    return float(np.clip(every[every > 0].min(initial=1), 1e-9, 0.05))
+
+
+def _label_plainly(axes: Axes) -> None:
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+
+
+def _cmc(lines: Sequence[Line]) -> Iterator[Plot]:
+    if ranked := [(line, line.curves.cmc[:50]) for line in lines if line.curves.cmc is not None]:
         axes = _axes("Rank", "Probes found (%)", len(ranked))
-        for index, found in enumerate(ranked.values()):
-            axes.plot(np.arange(1, len(found) + 1), 100 * np.array(found), **_line(index))
+        for line, found in ranked:
+            axes.plot(np.arange(1, len(found) + 1), 100 * np.array(found), **_line(line.style))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.set_xlim(left=1)
-        yield _finished("CMC", axes, list(ranked))
+        yield _finished("CMC", axes, [line.name for line, _ in ranked])
 
 
-def _distributions(curves: Mapping[str, Curves]) -> Plot:
-    figure = Figure((4.2, 0.7 + 0.85 * len(curves)), layout="constrained")
-    for index, (name, curve) in enumerate(curves.items()):
-        axes = figure.add_subplot(len(curves), 1, index + 1)
+def _distributions(lines: Sequence[Line]) -> Plot:
+    figure = Figure((4.2, 0.7 + 0.85 * len(lines)), layout="constrained")
+    for index, line in enumerate(lines):
+        axes, curve, colour = (
+            figure.add_subplot(len(lines), 1, index + 1),
+            line.curves,
+            colour_of(line.style),
+        )
         kinds = [
             axes.stairs(
                 curve.impostor / (curve.impostor.max() or 1),
                 curve.bins,
-                color=_COLOURS[1],
+                color=_INK,
                 fill=True,
-                alpha=0.45,
+                alpha=0.25,
             ),
             axes.stairs(
                 curve.genuine / (curve.genuine.max() or 1),
                 curve.bins,
-                color=_COLOURS[0],
+                color=colour,
                 linewidth=1.6,
             ),
         ]
-        axes.set_title(_short(name), loc="left", fontsize=9.5, pad=2)
+        axes.set_title(_short(line.name), loc="left", fontsize=9.5, pad=2)
         axes.set_yticks([])
         axes.spines["left"].set_visible(False)
-    figure.legend(kinds, ["impostor", "genuine"], loc="outside lower center", ncols=2)
+    legend = figure.legend(kinds, ["two people", "one person"], loc="outside lower center", ncols=2)
+    legend.get_lines()[0].set_color(_INK)
     return Plot("Score distributions", figure)
 
 
-def _cost(named: Mapping[str, Entry], headline: str) -> Iterator[Plot]:
-    axes = _axes("One template and one comparison (ms)", f"{title_of(headline)} (%)", len(named))
-    shown = []
-    for index, (name, entry) in enumerate(named.items()):
-        cost = entry.result.record.cost
-        if cost and (seconds := cost.template_seconds + cost.comparison_seconds) > 0:
-            _with_intervals(
-                axes, [1e3 * seconds], [entry.figures["all"][headline]], index, linestyle=""
-            )
-            shown.append(name)
-    if shown:
-        low, high = axes.dataLim.intervalx
-        axes.set(xscale="log", xlim=(low / 3.5, high * 3.5))
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        axes.xaxis.set_minor_formatter(NullFormatter())
-        yield _finished(f"{title_of(headline)} against cost", axes, shown)
+def unbeaten(board: Board) -> list[Entry]:
+    """The ranked systems that no other beats in both time and the headline, the quickest first."""
+    sign, found, best = 1 if is_higher_better(board.headline) else -1, [], -np.inf
+
+    def merit(entry: Entry) -> float:
+        return sign * entry.figures["all"][board.headline].value
+
+    for entry in sorted(
+        (e for e in board.ranked if e.seconds), key=lambda e: (e.seconds, -merit(e))
+    ):
+        if merit(entry) > best:
+            found.append(entry)
+            best = merit(entry)
+    return found
+
+
+def _cost(board: Board) -> Iterator[Plot]:
+    def points(entries: Sequence[Entry]) -> tuple[list[float], list[float]]:
+        values = [100 * entry.figures["all"][board.headline].value for entry in entries]
+        return [1e3 * entry.seconds for entry in entries], values
+
+    if not (front := unbeaten(board)):
+        return
+    named, title = front[-MOST_LINES:], title_of(board.headline)
+    others = [entry for entry in board.ranked if entry.seconds and entry not in named]
+    axes = _axes("One template and one comparison (ms)", f"{title} (%)", len(named) + 2)
+    for entry in named:
+        figures = [entry.figures["all"][board.headline]]
+        _with_intervals(axes, [1e3 * entry.seconds], figures, entry.style, linestyle="")
+    axes.step(*points(front), where="post", color=_INK, linewidth=0.8, zorder=1)
+    names = [*map(marked, named), "no system beats these in both"]
+    if others:
+        axes.plot(*points(others), "o", color=_INK, alpha=0.35, markersize=4, zorder=1)
+        names.append("the others")
+    low, high = axes.dataLim.intervalx
+    axes.set(xscale="log", xlim=(low / 3.5, high * 3.5))
+    _label_plainly(axes)
+    yield _finished(f"{title} against cost", axes, names)
 
 
 def _sweeps(board: Board) -> Iterator[Plot]:
@@ -207,7 +248,7 @@ def _sweeps(board: Board) -> Iterator[Plot]:
             ]
             for name, value in own.items():
                 if isinstance(value, int | float):
-                    series[" ".join([record.system, *rest]), name][value] = entry
+                    series[" ".join([record.title or record.system, *rest]), name][value] = entry
         lines = {
             name: dict(sorted(points.items()))
             for (name, _), points in series.items()
@@ -215,19 +256,20 @@ def _sweeps(board: Board) -> Iterator[Plot]:
         }
         if lines := dict(list(lines.items())[:MOST_LINES]):
             axes = _axes(_short(parameter), f"{title_of(board.headline)} (%)", len(lines))
-            for index, points in enumerate(lines.values()):
+            for points in lines.values():
+                plainest = min(points.values(), key=lambda entry: len(entry.label))
                 found = [entry.figures["all"][board.headline] for entry in points.values()]
-                _with_intervals(axes, list(points), found, index)
+                _with_intervals(axes, list(points), found, plainest.style)
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
             yield _finished(f"Sweep of {_short(parameter)}", axes, list(lines))
 
 
 def _with_intervals(
-    axes: Axes, x: Sequence[float], found: Sequence[Estimate], index: int, **style: Any
+    axes: Axes, x: Sequence[float], found: Sequence[Estimate], style: int, **changes: Any
 ) -> None:
     value, low, high = 100 * np.array([(each.value, each.low, each.high) for each in found]).T
-    axes.vlines(x, low, high, color=_COLOURS[index], alpha=0.55)
-    axes.plot(x, value, marker=_MARKERS[index], **_line(index) | style)
+    axes.vlines(x, low, high, color=colour_of(style), alpha=0.55)
+    axes.plot(x, value, marker=_MARKERS[style % len(_MARKERS)], **_line(style) | changes)
 
 
 def _axes(across: str, up: str, lines: int) -> Axes:
@@ -236,8 +278,8 @@ def _axes(across: str, up: str, lines: int) -> Axes:
     return axes
 
 
-def _line(index: int) -> dict[str, Any]:
-    return {"color": _COLOURS[index], "linestyle": _DASHES[index], "linewidth": 1.7}
+def _line(style: int) -> dict[str, Any]:
+    return {"color": colour_of(style), "linestyle": (0, dashes_of(style)), "linewidth": 1.7}
 
 
 def _finished(title: str, axes: Axes, names: Sequence[str]) -> Plot:

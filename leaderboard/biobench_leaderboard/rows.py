@@ -5,34 +5,53 @@ from typing import Any
 
 import pandas as pd
 
-from biobench import Difference, Estimate, group_rows, printable, spreadsheet_text
+from biobench import Difference, Estimate, Standing, group_rows, printable, spreadsheet_text
 from biobench_leaderboard.boards import Board
-from biobench_leaderboard.degradations import rise
 from biobench_leaderboard.entries import Entry
+from biobench_leaderboard.tables import rise
+
+_PLACES = ("place", "place_low", "place_high")
 
 
 def as_table(boards: Sequence[Board]) -> pd.DataFrame:
     rows = []
     for number, board in enumerate(boards):
-        for clean, place in zip(board.entries, board.places, strict=True):
+        for clean in board.entries:
             for entry in (clean, *clean.degraded):
                 record = entry.result.record
                 first = {"board": number, "protocol": board.protocol.name, "condition": None}
-                about = {
-                    "place": place,
+                about = _standing(clean.standing) | {
                     "system": record.system,
                     "label": clean.label,
+                    "name": clean.name,
                     "training_data": entry.training_data,
                     "shares_people": bool(record.overlapping_training),
                     "swept": clean.is_swept,
                     "checked": entry.checked or "no",
                     "copy_of": entry.copy_of and entry.copy_of.label,
+                    "warnings": "; ".join(entry.warnings),
                     "min_dcf_prior": entry.assessment.points.prior,
                 }
                 cost = record.cost.model_dump() if record.cost else {}
                 last = cost | {"folder": str(entry.result.folder)}
                 rows += [first | about | own | last for own in _conditions(entry)]
-    return pd.DataFrame(rows).astype({"place": "Int64"})
+    return pd.DataFrame(rows).astype(
+        dict.fromkeys(_PLACES, "Int64") | {"tied_with_best": "boolean"}
+    )
+
+
+def _standing(own: Standing | None) -> dict[str, Any]:
+    names = (
+        *_PLACES,
+        "tied_with_best",
+        *(f"difference_from_best{end}" for end in ("", "_low", "_high")),
+    )
+    if own is None:
+        return dict.fromkeys(names)
+    behind = own.from_best.value, own.from_best.low, own.from_best.high
+    return dict(
+        zip(names, (own.place, own.low, own.high, own.tied_with_best, *behind), strict=True)
+    )
 
 
 def as_csv(boards: Sequence[Board]) -> str:

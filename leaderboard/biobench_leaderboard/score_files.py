@@ -1,5 +1,6 @@
 """The figures of other tools' score files."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from biobench import InputError, OperatingPoints
 from biobench_leaderboard.entries import Curves
 
 File = str | Path | tuple[str | Path, str | Path]
+_OTHER_END = {"_low": "_high", "_high": "_low"}
 _SUBJECTS = ("reference_subject", "probe_subject")
 
 
@@ -26,12 +28,26 @@ def evaluate(
     plots: str | Path | None = None,
     **reading: Any,
 ) -> pd.DataFrame:
-    """A row of figures for each score file, or for each pair of a genuine and an impostor file.
+    """A table with a row of figures for each of other tools' score files.
 
-    With `eval`, the one file holds dev trials, and the row is that of `eval`, with the rates at
-    their thresholds. `eval_trials` has its labels, as `trials` has those of the dev file.
+    Args:
+        files: Each is a score file, or a pair of a genuine and an impostor file.
+        eval: Scores to test at the thresholds of the one file, which then holds dev trials. The
+            row is that of `eval`, with HTER and the rates that it reaches.
+        eval_trials: Its labels, as `trials` has those of the dev file.
+        polarity: Whether higher or lower scores mean more alike.
+        threshold: Also give the error rates here.
+        fmr: False match rates at which to give figures; by default the powers of ten.
+        prior: The share of genuine trials that minDCF assumes.
+        plots: A folder for the curves, as PDF and SVG.
+        reading: The other options of `biobench.read_scores`. The column `read_as` tells how each
+            file was read.
 
-    `reading` takes the options of `biobench.read_scores`. `read_as` tells how each was read.
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("scores.csv").write_text("score,label\\n0.9,1\\n0.4,1\\n0.5,0\\n0.1,0")
+        >>> biobench_leaderboard.evaluate("scores.csv")["auc"].item()
+        0.75
     """
     points, rows, curves, dev = OperatingPoints.of(fmr, prior), [], {}, None
     if eval is not None:
@@ -52,7 +68,7 @@ def evaluate(
         row |= _figures(trials, dev[0] if dev else None, points, about["distances"])
         if len(attacks):
             row["n_attacks"] = len(attacks)
-            for point in ("eer", "dev_eer") if dev else ("eer",):
+            for point in (p for p in ("eer", "dev_eer") if f"threshold_at_{p}" in row):
                 at_eer = row[f"threshold_at_{point}"]
                 accepted = attacks >= (np.inf if at_eer is None else sign * at_eer)
                 row[f"attacks_accepted_at_{point}"] = np.mean(accepted)
@@ -64,9 +80,9 @@ def evaluate(
         if plots:
             curves[row["source"]] = Curves.of(trials, row["cmc"])
     if plots:
-        from biobench_leaderboard.plots import curve_plots
+        from biobench_leaderboard.plots import Line, curve_plots
 
-        for plot in curve_plots(curves):
+        for plot in curve_plots([Line(name, at, curves[name]) for at, name in enumerate(curves)]):
             plot.save(Path(plots), "scores")
     return pd.DataFrame(rows)
 
@@ -95,34 +111,65 @@ def _about_dev(
             f"{both} share {len(shared):,} subjects, so the threshold may suit the eval trials "
             "better than it would new people"
         )
-    scores = biobench.Scores(dev["score"][dev["genuine"]], dev["score"][~dev["genuine"]])
-    return {"dev": about_dev["source"], "dev_read_as": about_dev["how"], "dev_eer": scores.eer()}
+    return {
+        "dev": about_dev["source"],
+        "dev_read_as": about_dev["how"],
+        "dev_eer": _scores(dev).eer(),
+    }
 
 
 def _figures(
     trials: pd.DataFrame, dev: pd.DataFrame | None, points: OperatingPoints, are_distances: bool
 ) -> dict[str, Any]:
     """Folds give the accuracy; all else is of the trials pooled."""
-    pooled = trials.drop(columns=["fold", "threshold"], errors="ignore")
-    has_subjects = "probe_subject" in trials
-    dev = None if dev is None else dev.drop(columns=["fold", "threshold"], errors="ignore")
-    figures = biobench.all_figures(pooled, points=points, dev=dev)["all"]
-    named = dev if dev is not None and "probe_subject" in dev else None
-    found = biobench.estimate_figures(pooled, None, points, named)["all"] if has_subjects else {}
+    figures = _with_intervals(_pooled(trials), None if dev is None else _pooled(dev), points)
     if "fold" in trials:
-        by_fold = biobench.all_figures(trials, points=points)["all"]
-        figures |= {name: by_fold[name] for name in ("accuracy", "accuracy_std")}
-        if has_subjects:
-            found["accuracy"] = biobench.estimate_figures(trials, points=points)["all"]["accuracy"]
-    ends = {name: (each.low, each.high) for name, each in found.items()}
-    for name, value in figures.items() if are_distances else ():
-        if name.startswith("threshold") and value is not None:  # back to the file's own scale
-            figures[name] = -value
-            if name in ends:
-                ends[name] = -ends[name][1], -ends[name][0]
-    for name, (low, high) in ends.items():
-        figures |= {f"{name}_low": low, f"{name}_high": high}
+        own_dev = dev if dev is not None and _is_repeated_for_each_fold(dev, trials) else None
+        if dev is not None:
+            parts = (
+                dict.fromkeys(trials["fold"], dev)
+                if own_dev is None
+                else dict(list(dev.groupby("fold")))
+            )
+            best = {fold: _scores(own).best_threshold() for fold, own in parts.items()}
+            trials = trials.assign(threshold=trials["fold"].map(best))
+        by_fold = re.compile("accuracy" if own_dev is None else "accuracy|hter|.*_at_dev_")
+        figures = {name: value for name, value in figures.items() if not by_fold.match(name)}
+        found = _with_intervals(trials, own_dev, points)
+        figures |= {name: value for name, value in found.items() if by_fold.match(name)}
+    if are_distances:  # back to the file's own scale, on which an interval's ends change places
+        for name, value in list(figures.items()):
+            if name.startswith("threshold") and value is not None:
+                other = re.sub("_(low|high)$", lambda end: _OTHER_END[end[0]], name)
+                figures[other] = -value
     return figures
+
+
+def _with_intervals(
+    trials: pd.DataFrame, dev: pd.DataFrame | None, points: OperatingPoints
+) -> dict[str, Any]:
+    """Only a file that names its subjects has intervals."""
+    figures = biobench.all_figures(trials, None, points, dev)["all"]
+    if "probe_subject" in trials:
+        named = dev if dev is not None and "probe_subject" in dev else None
+        for name, each in biobench.estimate_figures(trials, None, points, named)["all"].items():
+            figures |= {f"{name}_low": each.low, f"{name}_high": each.high}
+    return figures
+
+
+def _pooled(trials: pd.DataFrame) -> pd.DataFrame:
+    return trials.drop(columns=["fold", "threshold"], errors="ignore")
+
+
+def _is_repeated_for_each_fold(dev: pd.DataFrame, trials: pd.DataFrame) -> bool:
+    """As biobench exports dev trials that each fold's own model has scored."""
+    if not {"fold", "reference", "probe"} <= set(dev) or set(dev["fold"]) != set(trials["fold"]):
+        return False
+    return len(dev.drop_duplicates(["reference", "probe"])) * dev["fold"].nunique() == len(dev)
+
+
+def _scores(trials: pd.DataFrame) -> biobench.Scores:
+    return biobench.Scores(trials["score"][trials["genuine"]], trials["score"][~trials["genuine"]])
 
 
 def _at_threshold(trials: pd.DataFrame, threshold: float) -> dict[str, float]:

@@ -7,16 +7,10 @@ from typing import Any
 import pandas as pd
 
 from biobench import FEWEST_SUBJECTS, Difference, OperatingPoints
+from biobench_leaderboard.cells import Cell, Table, percent, plain_cell
 from biobench_leaderboard.names import as_percent, in_order, title_of
-from biobench_leaderboard.tables import (
-    THRESHOLDS_NOTE,
-    TOO_FEW_NOTE,
-    Cell,
-    Table,
-    percent,
-    plain_cell,
-    points_in,
-)
+from biobench_leaderboard.tables import THRESHOLDS_NOTE, TOO_FEW_NOTE, points_in
+from biobench_leaderboard.terms import Measure
 
 _ATTACKS = {
     "attacks_accepted_at_eer": "Attacks accepted at EER",
@@ -43,13 +37,14 @@ def comparison(found: pd.DataFrame, first: str, second: str) -> Table:
             )
     prior = as_percent(found.attrs["prior"])
     note = (
-        "Percent, with paired 95% intervals. Each p-value stands alone, uncorrected for the "
+        "With paired 95% intervals. Each p-value stands alone, uncorrected for the "
         f"others. minDCF is times 100, and assumes {prior} genuine trials."
     )
     return Table(
         f"First: {first}. Second: {second}.",
         rows,
         [note] + [TOO_FEW_NOTE] * bool(found["low"].isna().any()),
+        {"First": Measure("%"), "Second": Measure("%"), "Difference": Measure("points")},
     )
 
 
@@ -78,8 +73,8 @@ def evaluation(found: pd.DataFrame, points: OperatingPoints) -> list[Table]:
             cells = {title: _cell(row, name) for title, name in own.items()}
             thresholds.append(source | {"At": Cell(point)} | cells)
     note = (
-        f"Rates are in percent, with 95% intervals where the file names at least {FEWEST_SUBJECTS} "
-        f"subjects. minDCF is no percentage, and assumes that {as_percent(points.prior)} of trials "
+        f"With 95% intervals where the file names at least {FEWEST_SUBJECTS} "
+        f"subjects. minDCF assumes that {as_percent(points.prior)} of trials "
         "are genuine."
     )
     of_thresholds = Table("Thresholds", thresholds, [THRESHOLDS_NOTE])
@@ -87,8 +82,9 @@ def evaluation(found: pd.DataFrame, points: OperatingPoints) -> list[Table]:
 
 
 def _at_dev(found: pd.DataFrame) -> Table:
-    row, start = found.to_dict("records")[0], "threshold_at_dev_"
+    row, start = found.to_dict("records")[0], "fmr_at_dev_"
     points = [name.removeprefix(start) for name in map(str, found) if name.startswith(start)]
+    points = [point for point in points if not point.endswith(("_low", "_high"))]
     rows = [
         {"Dev's": Cell("EER" if point == "eer" else f"{as_percent(point[4:])} FMR")}
         | {t: _cell(row, f"{t.lower()}_at_dev_{point}") for t in ("Threshold", "FMR", "FNMR")}

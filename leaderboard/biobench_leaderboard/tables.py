@@ -1,19 +1,21 @@
-"""The leaderboard's tables, in a form that the terminal, the site and the papers' formats share."""
+"""The tables of one board."""
 
-import math
 import statistics
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from decimal import Decimal
 
-from biobench import FEWEST_SUBJECTS, Difference, Estimate, difference
+from biobench import FEWEST_SUBJECTS, Difference, difference
 from biobench_leaderboard.boards import Board
+from biobench_leaderboard.cells import FINE_TRIALS, Cell, Table, amount, cell_of, percent
 from biobench_leaderboard.entries import Entry
-from biobench_leaderboard.names import as_percent, in_order, title_of
+from biobench_leaderboard.names import as_percent, in_order, is_higher_better, title_of
+from biobench_leaderboard.terms import Measure, measure_of
 
 THRESHOLDS_NOTE = (
-    "Of all trials pooled. A trial at the threshold is accepted. A dash marks a target that "
-    "too few impostor trials cannot reach."
+    "Of all trials pooled. A trial at the threshold is accepted. A dash marks a target for "
+    "which there are too few impostor trials."
 )
 TOO_FEW_NOTE = f"With fewer than {FEWEST_SUBJECTS} subjects, no interval or test can be trusted."
 CHECKED = {
@@ -22,7 +24,7 @@ CHECKED = {
     "no": "nothing of it was checked",
     "FAILED": "it contradicts its own scores, its system or its protocol",
 }
-_FINE_TRIALS = 5000  # from which a second decimal means something
+OTHER_COLUMNS = ("difference", "tied", "fold_sd", "time", "checked")  # of a ranking, beside figures
 _MAIN = (
     "accuracy",
     "hter",
@@ -35,127 +37,114 @@ _MAIN = (
 )
 
 
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    interval: str = ""
-    value: float | None = None  # to sort by; None for a name
-    entry: Entry | None = None  # that the text names
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    rows: list[dict[str, Cell]]
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def headings(self) -> list[str]:
-        return list(dict.fromkeys(heading for row in self.rows for heading in row))
-
-    def cells(self) -> list[list[Cell]]:
-        headings = self.headings
-        return [[row.get(heading, Cell("–")) for heading in headings] for row in self.rows]
-
-    def is_numeric(self, heading: str) -> bool:
-        return any(row[heading].value is not None for row in self.rows if heading in row)
-
-
-def percent(figure: Estimate | Difference | float | None, digits: int = 1) -> Cell:
-    if figure is None:
-        return Cell("–")
-    if isinstance(figure, Difference):
-        value, low, high = (
-            f"{100 * v:+.{digits}f}".replace("-", "−")
-            for v in (figure.value, figure.low, figure.high)
-        )
-        return Cell(value, "" if math.isnan(figure.low) else f"{low} to {high}", figure.value)
-    if isinstance(figure, Estimate):
-        digits = 2 if figure.trials >= _FINE_TRIALS else digits
-        value, low, high = (
-            f"{100 * v:.{digits}f}" for v in (figure.value, figure.low, figure.high)
-        )
-        return Cell(value, f"{low}–{high}" if figure.has_interval else "", figure.value)
-    return Cell(f"{100 * figure:.{digits}f}", value=figure)
-
-
-def cell_of(name: str, figure: Estimate | None) -> Cell:
-    """Rates are in percent, but thresholds and minDCF are not."""
-    if figure is None or not name.startswith(("threshold", "min_dcf")):
-        return percent(figure)
-    return plain_cell(name, figure.value, figure.low, figure.high)
-
-
-def plain_cell(name: str, value: float, low: float, high: float) -> Cell:
-    form = ".4g" if name.startswith("threshold") else ".3f"
-    between = " to " if low < 0 else "–"
-    interval = "" if math.isnan(low) else f"{low:{form}}{between}{high:{form}}"
-    return Cell(f"{value:{form}}", interval, value)
-
-
-def ranking(board: Board) -> Table:
-    def figures(entry: Entry) -> dict[str, Cell]:
-        pooled = entry.figures["all"]
-        names = [name for name in dict.fromkeys([board.headline, *_MAIN]) if name in pooled]
-        cells = {title_of(name): cell_of(name, pooled[name]) for name in names}
-        if len(entry.fold_accuracies) > 1:
-            spread = statistics.stdev(entry.fold_accuracies)
-            cells["Fold SD"] = percent(
-                spread, 2 if pooled["accuracy"].trials >= _FINE_TRIALS else 1
-            )
-        return cells | ({"Checked": Cell(entry.checked)} if entry.checked else {})
-
+def ranking(board: Board, columns: Sequence[str] = ()) -> Table:
+    """`columns` names figures, or any of `OTHER_COLUMNS`."""
+    usual = [board.headline, "difference", "tied", *_MAIN, "fold_sd", "time", "checked"]
     rows = [
-        {"Place": Cell(str(place or "–"), value=place or len(board.places) + 1)} | row
-        for place, row in zip(board.places, by_system(board, figures), strict=True)
+        {"Place": place_cell(entry), "System": Cell(marked(entry), entry=entry)}
+        | dict(filter(None, (_column(board, entry, name) for name in columns or usual)))
+        for entry in board.entries
     ]
-    headline = "accuracy" if board.headline == "accuracy" else title_of(board.headline)
-    resampled = "subjects"
-    if not board.entries[0].assessment.has_subjects:
+    first, resampled = board.entries[0], "subjects"
+    if not first.assessment.has_subjects:
         resampled = (
             "groups of samples that genuine trials link, as the subjects are unknown. One subject "
             "may be in several groups, so the intervals may be too narrow"
         )
-    notes = [
-        f"Percent, with 95% intervals from resampling {resampled}. A system ranks below only those "
-        f"whose {headline} is significantly better."
-    ]
-    if not board.entries[0].figures["all"][board.headline].has_interval:
-        notes = [f"Percent. {TOO_FEW_NOTE} So no system ranks below another."]
-    if "eer_pooled" in board.entries[0].figures["all"]:
+    headline = "accuracy" if board.headline == "accuracy" else title_of(board.headline)
+    how = f"With 95% intervals from resampling {resampled}."
+    if not first.figures["all"][board.headline].has_interval:
+        how = TOO_FEW_NOTE
+    notes = [f"Ordered by {headline}. {how}"]
+    if "eer_pooled" in first.figures["all"]:
         notes[0] += " Accuracy, AUC and EER are means over the folds."
-    if candidates := len(board.entries[0].assessment.cmc or ()):
+    if any("Rank 1" in row for row in rows) and (candidates := len(first.assessment.cmc or ())):
         notes[0] += f" Rank 1 is among {candidates:,} candidates."
     notes += trust_notes(board.entries)
-    overlaps = [
-        name for entry in board.entries for name in entry.result.record.overlapping_training
-    ]
-    if overlaps:
-        names = " or ".join(dict.fromkeys(overlaps))
-        notes.append(f"† Trained on {names}, which shares people with this protocol's data.")
-    if unknown := [entry.label for entry in board.entries if "unknown" in entry.training_data]:
+    if unknown := [entry.name for entry in board.entries if "unknown" in entry.training_data]:
         notes.append(f"Training data unknown: {', '.join(unknown)}.")
-    return Table("Ranking", rows, [*notes, *filter(None, [board.protocol.caveat])])
+    measures = {
+        "Difference from best": Measure("points", 1 if is_higher_better(board.headline) else -1),
+        "Time": Measure("ms", -1),
+    }
+    table = Table("Ranking", rows, [*notes, *filter(None, [board.protocol.caveat])], measures)
+    return _with_the_best_marked(table, board)
+
+
+def place_cell(entry: Entry) -> Cell:
+    if not (own := entry.standing):
+        return Cell("–")
+    return Cell(str(own.place), f"{own.low}–{own.high}" * (own.low < own.high), own.place)
+
+
+def _column(board: Board, entry: Entry, name: str) -> tuple[str, Cell] | None:
+    pooled, standing, cost = entry.figures["all"], entry.standing, entry.seconds
+    digits = 2 if pooled[board.headline].trials >= FINE_TRIALS else 1
+    if name in pooled:
+        return title_of(name), cell_of(name, pooled[name])
+    if name == "difference" and standing and len(board.ranked) > 1:
+        is_best = entry is board.entries[0]
+        return "Difference from best", Cell("best", value=0) if is_best else percent(
+            standing.from_best, digits
+        )
+    if name == "tied" and standing and len(board.ranked) > 1:
+        return "Tied with best", Cell("yes" if standing.tied_with_best else "no")
+    if name == "fold_sd" and len(entry.fold_accuracies) > 1:
+        return "Fold SD", percent(statistics.stdev(entry.fold_accuracies), digits)
+    if name == "time" and cost:
+        return "Time", amount(1e3 * cost)
+    return ("Checked", Cell(entry.checked)) if name == "checked" and entry.checked else None
+
+
+def _with_the_best_marked(table: Table, board: Board) -> Table:
+    """In each column of figures, among the rows that are ranked, unless all of them are alike."""
+    ranked = table.rows[: len(board.ranked)]
+    for heading in (h for h in table.headings if measure_of(h) and h != "Fold SD"):
+        cells = [row[heading] for row in ranked if heading in row]
+        if len({cell.text for cell in cells}) > 1:
+            best = max(cells, key=lambda cell: table.measure(heading).better * (cell.value or 0))
+            for row in (row for row in ranked if heading in row and row[heading].text == best.text):
+                row[heading] = replace(row[heading], is_best=True)
+    return table
 
 
 def trust_notes(entries: Sequence[Entry]) -> list[str]:
+    """What the marks of these rows mean, and their warnings."""
     notes = []
     if any(entry.result.record.trained_on_test_subjects for entry in entries):
         notes.append("* Trained on some of the test subjects, and so outside the ranking.")
     if any(entry.checked == "FAILED" for entry in entries):
         notes.append("* Failed a check, and so outside the ranking.")
+    if any(entry.assessment.flat for entry in entries):
+        notes.append("* Its scores are nearly all the same, and so it is outside the ranking.")
+    if overlaps := [name for e in entries for name in e.result.record.overlapping_training]:
+        names = " or ".join(dict.fromkeys(overlaps))
+        notes.append(f"† Trained on {names}, which shares people with the test data.")
+    copies = (f"‡ {e.name} has the same scores as {e.copy_of.name}." for e in entries if e.copy_of)
+    notes += dict.fromkeys(copies)
     if any(entry.is_swept for entry in entries):
         notes.append(
             "§ One of several settings that were tried on the test trials. The best of those looks "
             "better than it is, so they stand outside the ranking; --choose gives a fair figure."
         )
-    notes += [
-        f"‡ {e.label} has the same scores as {e.copy_of.label}." for e in entries if e.copy_of
-    ]
+    notes += warning_notes(entries)
     extents = {entry.checked for entry in entries}
     if meanings := [f'"{name}": {text}' for name, text in CHECKED.items() if name in extents]:
         notes.append(f"Checked by the maintainers, {'; '.join(meanings)}.")
     return notes
+
+
+def warning_notes(entries: Sequence[Entry]) -> list[str]:
+    has_several = len({entry.result.record.protocol.name for entry in entries}) > 1
+    concerned: dict[str, dict[str, None]] = defaultdict(dict)
+    for entry in entries:
+        place = f" on {entry.result.record.protocol.name}" * has_several
+        for own in (entry, *entry.degraded):
+            degradation = own.result.record.protocol.degradation
+            for warning in (w for w in own.warnings if own is entry or w not in entry.warnings):
+                under = f" under {degradation.condition}" if degradation else ""
+                concerned[warning][entry.name + place + under] = None
+    return [f"! {'; '.join(names)}: {warning}." for warning, names in concerned.items()]
 
 
 def conditions(board: Board) -> Table:
@@ -164,7 +153,8 @@ def conditions(board: Board) -> Table:
     def figures(entry: Entry) -> dict[str, Cell]:
         return {c: percent(found[name]) for c, found in entry.figures.items() if c != "all"}
 
-    return Table(f"{title_of(name)} by condition", by_system(board, figures))
+    measures = dict.fromkeys(board.protocol.conditions, measure_of(title_of(name)) or Measure())
+    return Table(f"{title_of(name)} by condition", by_system(board, figures), [], measures)
 
 
 def operating_points(board: Board) -> Table:
@@ -182,8 +172,8 @@ def operating_points(board: Board) -> Table:
 
     prior = as_percent(board.entries[0].assessment.points.prior)
     note = (
-        "A target that too few impostor trials cannot reach is left out. minDCF is no percentage, "
-        f"and assumes that {prior} of trials are genuine."
+        "A target is left out where there are too few impostor trials for it. minDCF "
+        f"assumes that {prior} of trials are genuine."
     )
     return Table("Operating points", by_system(board, rates), [note])
 
@@ -234,21 +224,32 @@ def points_in(targets: Sequence[float]) -> dict[str, dict[str, str]]:
     }
 
 
+def rise(entry: Entry, condition: str) -> Difference | None:
+    """In EER, over the clean run."""
+    if entry.clean is None or condition not in entry.clean.figures:
+        return None
+    return difference(entry.figures[condition]["eer"], entry.clean.figures[condition]["eer"])
+
+
 def occlusion(board: Board) -> Table:
+    """By condition, as the EER of all trials falls where masks bring the conditions together."""
+    headings = {name: name for name in board.protocol.conditions} or {"Rise in EER": "all"}
+
     def loss(entry: Entry) -> dict[str, Cell]:
         if entry.clean is None or board.protocol.degradation:
             return {}
-        clean, masked = (each.figures["all"]["eer"] for each in (entry.clean, entry))
-        return {
-            "Clean EER": percent(clean),
-            "Rise in EER": percent(difference(masked, clean)),
+        return {heading: percent(rise(entry, name)) for heading, name in headings.items()} | {
             "Clean FNMR": percent(entry.clean.assessment.rates["all"]["fnmr"]),
             "Masked FNMR": percent(entry.assessment.rates["all"]["fnmr"]),
         }
 
-    target = board.entries[0].assessment.fmr_target
-    note = f"Both FNMRs are at the threshold that gives the clean run an FMR of {target:.0%}."
-    return Table("Loss to occlusion", by_system(board, loss), [note])
+    note = (
+        "By how much the masks raise the EER of each condition, paired with the same system "
+        "without them. Both FNMRs are of all trials, at the threshold that gives the clean run "
+        f"an FMR of {board.entries[0].assessment.fmr_target:.0%}."
+    )
+    measures = dict.fromkeys(headings, Measure("points", -1))
+    return Table("Loss to occlusion", by_system(board, loss), [note], measures)
 
 
 def cost(board: Board) -> Table:
@@ -257,25 +258,30 @@ def cost(board: Board) -> Table:
         if record.cost is None:
             return {"Outside training data": Cell(entry.training_data)}
         return {
-            "Template (ms)": _amount(1e3 * record.cost.template_seconds),
-            "Comparison (ms)": _amount(1e3 * record.cost.comparison_seconds),
-            "Template (kB)": _amount(record.cost.template_bytes / 1e3),
+            "Making a template": amount(1e3 * record.cost.template_seconds),
+            "One comparison": amount(1e3 * record.cost.comparison_seconds),
+            "Template size": amount(record.cost.template_bytes / 1e3),
             "CPU": Cell(str(record.hardware.get("cpu", "unknown"))),
             "Outside training data": Cell(entry.training_data),
         }
 
-    note = "Times are for one core, without the cache, and leave out cropping and fitting."
-    return Table("Cost and training data", by_system(board, costs), [note])
+    note = (
+        "A template is what a system keeps of a face. Times are for one core, without the cache, "
+        "and leave out cropping and fitting."
+    )
+    measures = dict.fromkeys(["Making a template", "One comparison"], Measure("ms", -1))
+    measures["Template size"] = Measure("kB", -1)
+    return Table("Cost and training data", by_system(board, costs), [note], measures)
 
 
 def all_figures(entry: Entry) -> Table:
     rows = [
-        {"Figure": Cell(title_of(name))}
+        {"Figure": Cell((measure_of(title_of(name)) or Measure()).after(title_of(name)))}
         | {c: cell_of(name, found.get(name)) for c, found in entry.figures.items()}
         for name in in_order(entry.figures["all"])
     ]
     prior = as_percent(entry.assessment.points.prior)
-    return Table("Figures", rows, [f"Rates are in percent. minDCF assumes {prior} genuine trials."])
+    return Table("Figures", rows, [f"With 95% intervals. minDCF assumes {prior} genuine trials."])
 
 
 def by_system(board: Board, cells: Callable[[Entry], dict[str, Cell]]) -> list[dict[str, Cell]]:
@@ -285,18 +291,16 @@ def by_system(board: Board, cells: Callable[[Entry], dict[str, Cell]]) -> list[d
 
 
 def marked(entry: Entry) -> str:
-    """Its label, with the marks that the ranking's notes explain."""
-    marks = {
+    return " ".join([entry.name, *marks(entry)])
+
+
+def marks(entry: Entry) -> list[str]:
+    """Those that `trust_notes` explains."""
+    applying = {
         "*": entry.is_distrusted,
         "†": entry.result.record.overlapping_training,
         "‡": entry.copy_of,
         "§": entry.is_swept,
+        "!": any(own.warnings for own in (entry, *entry.degraded)),
     }
-    return " ".join([entry.label, *(mark for mark, applies in marks.items() if applies)])
-
-
-def _amount(value: float) -> Cell:
-    return Cell(
-        f"{value:,.0f}" if value >= 100 else f"{float(f'{value:.2g}'):f}".rstrip("0").rstrip("."),
-        value=value,
-    )
+    return [mark for mark, applies in applying.items() if applies]

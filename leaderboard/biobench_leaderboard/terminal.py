@@ -1,6 +1,6 @@
 """Tables on standard output."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import rich.table
 from rich import box
@@ -8,46 +8,39 @@ from rich.console import Console
 from rich.text import Text
 
 from biobench import printable
-from biobench_leaderboard import degradations, group_tables, tables
 from biobench_leaderboard.boards import Board
-from biobench_leaderboard.tables import Table
+from biobench_leaderboard.cells import Cell, Table, explained
+from biobench_leaderboard.contents import Contents
+from biobench_leaderboard.terms import Glossary
 
 _FIGURE_WIDTH, _NAME_WIDTH = 11, 28
 _SYSTEMS_BY_GROUP = 3
 
 
-def show_boards(boards: Iterable[Board]) -> None:
-    for board in boards:
-        console = _console()
+def show_boards(boards: Sequence[Board], contents: Contents | None = None) -> None:
+    contents, glossary = contents or Contents(), Glossary()
+    for board in boards if set(contents.names) != {"overview"} else ():
+        console, own = _console(), list(contents.of_one(board))
         console.print(printable(board.protocol.title), style="bold")
         console.print(printable(board.description))
-        show_table(tables.ranking(board), titled=False)
-        for table in (
-            tables.conditions,
-            tables.at_dev_thresholds,
-            tables.choices,
-            tables.occlusion,
-            tables.operating_points,
-            tables.thresholds,
-        ):
-            show_table(table(board))
-        for each in degradations.tables_of(board):
-            show_table(each)
-        for entry in board.entries[:_SYSTEMS_BY_GROUP]:
-            show_table(group_tables.groups(entry, is_named=True))
-        if len(board.entries) > _SYSTEMS_BY_GROUP and board.entries[0].assessment.groups:
-            console.print(
-                "The others' errors by group are in `report --format csv`.\n", style="dim"
+        by_group = [table for table in own if table.rows and table.headings[0] == "Group"]
+        if not contents.names and len(by_group) > _SYSTEMS_BY_GROUP:
+            by_group[_SYSTEMS_BY_GROUP - 1].notes.append(
+                "`report --tables groups` has all systems."
             )
-        show_table(group_tables.disparities(board))
+            own = [t for t in own if not any(t is other for other in by_group[_SYSTEMS_BY_GROUP:])]
+        show_tables(own, glossary)
+    show_tables(contents.of_all(boards), glossary)
 
 
-def show_table(table: Table, titled: bool = True) -> None:
-    if not table.rows:
-        return
+def show_tables(tables: Iterable[Table], glossary: Glossary | None = None) -> None:
+    for table in explained(tables, glossary or Glossary()):
+        _show(table)
+
+
+def _show(table: Table) -> None:
     console, headings, cells = _console(), table.headings, table.cells()
-    if titled:
-        console.print(printable(table.title), style="italic")
+    console.print(printable(table.title), style="italic")
     # The columns with names are repeated where the figures need more than one block.
     fixed = 1 + next(index for index, name in enumerate(headings) if not table.is_numeric(name))
     while fixed < len(headings) - 1 and not table.is_numeric(headings[fixed]):
@@ -59,7 +52,7 @@ def show_table(table: Table, titled: bool = True) -> None:
             box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True
         )
         for index in columns:
-            heading = printable(headings[index])
+            heading = printable(table.shown(headings[index]))
             title = Text(heading.replace("_", " ") if console.is_terminal else heading)
             block.add_column(
                 title,
@@ -75,9 +68,12 @@ def show_table(table: Table, titled: bool = True) -> None:
     console.print()
 
 
-def _text(cell: tables.Cell, gap: str) -> Text:
+def _text(cell: Cell, gap: str) -> Text:
     interval = cell.interval if gap == "\n" else f"({cell.interval})"
-    return Text.assemble(printable(cell.text), (gap + interval if cell.interval else "", "dim"))
+    style = "bold" if cell.is_best else "underline" if cell.is_tied else ""
+    return Text.assemble(
+        (printable(cell.text), style), (gap + interval if cell.interval else "", "dim")
+    )
 
 
 def _console() -> Console:

@@ -16,6 +16,7 @@ from biobench_plugins import (
     scores,
     steps,
 )
+from biobench_plugins.descriptions import described
 from biobench_plugins.training.command import train
 
 
@@ -23,7 +24,7 @@ from biobench_plugins.training.command import train
 def biobench_components() -> Iterable[Component]:
     methods = extractors, steps, learners, classifiers, matchers, scores
     for kind in (*methods, detectors, croppers, degradations):
-        yield from kind.COMPONENTS
+        yield from map(described, kind.COMPONENTS)
     summary = "For small faces: two mirrored textures, whitened within subjects and fused"
     yield Component("system", "fusion", "mlbp,lpq+wccn", summary, trained_on="nothing")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from biobench import Component, Kind, hookimpl
 from biobench_protocols import engines
+from biobench_protocols.descriptions import described
 from biobench_protocols.downloads import DOWNLOADS
 
 _READERS = "biobench_protocols.datasets"
@@ -35,6 +36,15 @@ _DATASETS = [
 @hookimpl
 def biobench_components() -> Iterator[Component]:
     yield from engines.COMPONENTS
+    yield from map(described, _datasets())
+    for folder, kind in _FOLDERS.items():
+        for path in sorted((Path(__file__).parent / folder).glob("*.toml"), key=lambda p: p.stem):
+            yield Component(
+                kind, path.stem, path, tomllib.loads(path.read_text("utf-8"))["summary"]
+            )
+
+
+def _datasets() -> Iterator[Component]:
     for name, reader, summary, citation in _DATASETS:
         yield Component(
             "dataset", name, f"{_READERS}.{reader}", summary, citation, download=DOWNLOADS.get(name)
@@ -46,8 +56,3 @@ def biobench_components() -> Iterator[Component]:
         "Generated faces, which say nothing about real accuracy",
         generator=f"{_READERS}.synthetic:generate",
     )
-    for folder, kind in _FOLDERS.items():
-        for path in sorted((Path(__file__).parent / folder).glob("*.toml"), key=lambda p: p.stem):
-            yield Component(
-                kind, path.stem, path, tomllib.loads(path.read_text("utf-8"))["summary"]
-            )

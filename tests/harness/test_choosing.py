@@ -120,9 +120,11 @@ def test_rows_of_a_sweep_are_marked_and_never_lead(scratch, cli):
     assert places() == (["worse"], 3, "worse")
     run(FOLDS, row)  # its default owes nothing to the sweep
     assert places() == (["row", "worse"], 2, "row")
+    other = run(FOLDS, worse)["folder"][0]
     for at in (4, 5):
-        run(FOLDS, row, settings={"row.at": at}, out="by-hand")
-    assert biobench_leaderboard.report("by-hand")["place"].isna().all()
+        own = run(FOLDS, row, settings={"row.at": at}, out="by-hand")["folder"][0]
+        biobench.fuse(own, other, out="by-hand")
+    assert biobench_leaderboard.report("by-hand")["swept"].tolist() == [True] * 4
 
 
 @pytest.mark.parametrize(
@@ -130,6 +132,8 @@ def test_rows_of_a_sweep_are_marked_and_never_lead(scratch, cli):
     [
         (["--choose=hog.sqrt=true,false"], "nobody to choose on"),
         (["--choose=hog.sqrt=true"], "two values or more"),
+        (["--choose=hog.sqrt=true,1"], "two values or more"),
+        (["--choose=steps.sqrt=true,false", "--set=hog.sqrt=true"], "no --set that overrides it"),
         (["--choose=hog.sqrt=true,false", "--set=hog.sqrt=true"], "both set and chosen"),
         (["--choose=hog.sqr=true,false"], "did you mean 'hog.sqrt'"),
         (["--choose=hog.sqrt"], "--choose hog.sqrt: write it as"),

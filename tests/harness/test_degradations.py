@@ -219,11 +219,12 @@ def test_an_edited_degradation_is_scored_as_it_is_now(people, no_plots):
         ("jpeg=0.5", "integer"),
         ("blur=", "write it like blur=1,2,4"),
         ("blur=1,jpeg=20", "each degradation by itself"),
+        ("blur=1 noise=2", "with another --degrade"),
         ("masks=1 colour=pink", "'black', 'white'"),
         ("masks=1 color=white", "did you mean 'colour'"),
         ("blur=" + ",".join(str(n / 9) for n in range(1, 300)), "at most 200"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_input_gets_one_line_before_any_work(cli, given, message):
     output = cli("run", "synthetic-gallery", "-shog", "--degrade", given)
@@ -241,3 +242,28 @@ def test_embeddings_cannot_be_degraded(people):
 def test_the_suite_has_every_built_in():
     installed = biobench.components("degradation")["name"]
     assert {each.name for each in degraders(load("robustness").degrade)} == set(installed)
+
+
+@pytest.mark.parametrize("protocol", [FOLDS, 'dev_subjects.first = "p25"\n' + FOLDS])
+def test_every_threshold_is_the_clean_runs(people, no_plots, protocol):
+    table = run(protocol + "groups.site = []", "hog", degrade="noise=80", settings={"hog.pca": 0})
+    clean, noisy = (result_of(table, name) for name in ("all", "noise=80"))
+    assert noisy.trials()["threshold"].equals(clean.trials()["threshold"])
+    if "dev" in protocol:
+        pd.testing.assert_frame_equal(noisy.dev_trials(), clean.dev_trials())
+    rows = biobench_leaderboard.report("results").set_index("condition")
+    assert rows["fnmr"]["site: overall, noise=80"] == rows["fnmr_at_clean_threshold"]["noise=80"]
+    assert statuses() == PASSED
+    with pytest.raises(biobench.InputError, match="fitted on degraded trials"):
+        other = result_of(run(protocol + "groups.site = []", degrade="noise=80"), "noise=80")
+        biobench.fuse(noisy.folder, other.folder)
+
+
+def test_a_suite_names_files_from_its_own_folder(people, cli):
+    Path("paper").mkdir()
+    Path("paper/mine.py").write_text("def mine(image): return image.ravel() - 128.0")
+    Path("paper/p.toml").write_text(GALLERY)
+    Path("paper/s.toml").write_text('protocols = ["p.toml"]\n[[runs]]\nsystems = ["Ours=mine.py"]')
+    assert (
+        cli("run", "paper/s.toml", "--data=csv=people", "-j0", "--json").json[0]["label"] == "Ours"
+    )

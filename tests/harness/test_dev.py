@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,7 +11,10 @@ from scipy.special import ndtr, ndtri
 
 import biobench
 import biobench_leaderboard
-from people import FOLDS, GALLERY, cosines, result_of, run, statuses, write_people
+from biobench.protocols.data import Datasets
+from biobench.protocols.loading import load_protocol
+from biobench.protocols.plan import make_plan
+from people import FOLDS, GALLERY, cosines, pixels, result_of, run, statuses, write_people
 from simulation import simulated_trials
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
@@ -86,6 +90,12 @@ def test_dev_subjects_leave_the_other_roles_and_set_the_thresholds(scratch, prot
             errors = [np.sum((own["score"] >= t) != own["genuine"]) for t in own["score"]]
             (threshold,) = set(trials["threshold"][trials["fold"] == fold])
             assert np.sum((own["score"] >= threshold) != own["genuine"]) == min(errors)
+        tested, of_dev = biobench.export(result.folder, "csv", "out")
+        row, names = (
+            biobench_leaderboard.evaluate(of_dev, eval=tested).iloc[0],
+            ["accuracy", "hter"],
+        )
+        assert row[names].tolist() == pytest.approx(found.loc["all", names].tolist())
     else:
         assert result.record.protocol.headline == "hter"
         threshold = found["threshold_at_dev_eer"]["all"]
@@ -110,6 +120,7 @@ def test_a_split_column_gives_what_the_keys_give(scratch):
     [
         (["train", "test"], "subject p0 is in both train and eval"),
         (["test"] * 30 + ["tset"] * 90, "split is 'tset'"),
+        (["eval"] * 60 + ["test"] * 60, "eval and test, which both mean eval"),
         (["train"] * 60 + ["dev"] * 60, "no subject is left to test"),
     ],
 )
@@ -120,7 +131,8 @@ def test_a_split_column_that_cannot_be_followed_is_refused(scratch, words, messa
     with pytest.raises(biobench.InputError, match=message):
         run(BARE)
     listed.assign(split=np.resize(["1", "2"], 120)).to_csv("people/list.csv", index=False)
-    assert result_of(run(BARE)).dev_trials() is None
+    with pytest.warns(biobench.BiobenchWarning, match="splits nothing"):
+        assert result_of(run(BARE)).dev_trials() is None
 
 
 def test_a_dev_list_also_for_a_closed_system(scratch):
@@ -169,3 +181,35 @@ def test_eval_gives_bobs_hter_on_its_own_scores(shared, cli):
     assert f"{100 * row['hter']:.2f}" in cli("eval", "dev", "--eval", "eval").out
     assert "the same scores" in cli("eval", "dev", "--eval", "dev").errors[0]
     assert "--eval-trials" in cli("eval", "dev", "--eval=eval", "--trials=dev").errors[0]
+
+
+def test_a_dev_list_is_known_by_its_images_and_not_by_their_names(scratch):
+    lines = [f"p{n}a.png p{m}b.png {int(n == m)}" for n in range(8) for m in range(8)]
+    for seed, name in enumerate(("dev", "test")):
+        write_people(count=8, seed=seed)
+        Path("people/pairs.txt").write_text("\n".join(lines))
+        shutil.copytree("people", name)
+    protocol = (
+        'engine = "trial-list"\ndataset = "files"\ntrials = "test/pairs.txt"\ndev_trials = "{}"'
+    )
+    dev = result_of(run(protocol.format("dev/pairs.txt"), data={})).dev_trials()
+    alone = biobench.run("dev/pairs.txt", pixels, jobs=0)
+    np.testing.assert_allclose(dev["score"], result_of(alone).trials()["score"], atol=1e-6)
+    for path in Path("people").glob("*.png"):
+        path.rename(path.with_name(f"copy-{path.name}"))
+    Path("people/pairs.txt").write_text(
+        "\n".join("copy-" + n.replace(" ", " copy-", 1) for n in lines)
+    )
+    with pytest.raises(biobench.InputError, match="64 dev trials are tested too"):
+        run(protocol.format("people/pairs.txt"), data={})
+
+
+def test_the_subjects_of_a_dev_list_do_not_train(scratch):
+    write_people()
+    lines = [f"p{n}a.png p{m}b.png {int(n == m)}" for n in range(30, 40) for m in range(30, 40)]
+    Path("dev.txt").write_text("\n".join(lines))
+    Path("p.toml").write_text('dev_trials = "dev.txt"\n' + GALLERY)
+    protocol = load_protocol("p.toml")
+    plan = make_plan(protocol, Datasets({"csv": "people"}).of(protocol))
+    trained = {plan.sets[at].subject for at in plan.splits[0].training.rows}
+    assert trained == {f"p{n}" for n in range(20, 30)}

@@ -157,3 +157,32 @@ def test_fuse_refuses_to_fit_on_test_trials(people, cli):
     assert "neither dev trials nor folds" in cli("fuse", first, second).errors[0]
     assert "each of them once" in cli("fuse", first, first).errors[0]
     assert "the same trials" in cli("fuse", first, result_of(run(FOLDS)).folder).errors[0]
+
+
+def test_a_part_that_learns_its_pairs_by_heart_does_not_take_over(people):
+    class Memory:
+        view = biobench.View()
+
+        def fit(self, faces, y):
+            self.W = (
+                np.linalg.pinv([face.image[0].ravel() - 128.0 for face in faces]) @ np.eye(99)[y]
+            )
+            self.known = {face.image.tobytes(): at for face, at in zip(faces, y, strict=True)}
+
+        def extract(self, faces):
+            guessed = [(face.image[0].ravel() - 128.0) @ self.W for face in faces]
+            known = [self.known.get(face.image.tobytes()) for face in faces]
+            return np.array(
+                [g if k is None else np.eye(99)[k] for g, k in zip(guessed, known, strict=True)]
+            )
+
+    table = run(GALLERY, {"alone": pixels, "fused": ([pixels, Memory], "weighted")})
+    alone, fused = table["auc"][table["condition"] == "all"]
+    assert fused > alone - 0.02
+
+
+def test_a_cohort_that_failed_fails_the_system(people):
+    for person in range(20, 40):
+        Path(f"people/p{person}a.png").write_bytes(b"")
+    with pytest.raises(biobench.RunError, match="its cohort has 0 usable faces"):
+        run(GALLERY, [(pixels, "snorm")])

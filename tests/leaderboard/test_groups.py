@@ -58,7 +58,14 @@ def test_equal_groups_are_rarely_called_unequal_and_a_worse_one_is():
         named = {"overall": group >= 0} | {str(n): own for n, own in enumerate(within)}
         return disparity(
             [
-                Group("", name, 15, dict(error_rates(trials, weights, own.to_numpy(), threshold)))
+                Group(
+                    "",
+                    name,
+                    15,
+                    15,
+                    210,
+                    dict(error_rates(trials, weights, own.to_numpy(), threshold)),
+                )
                 for name, own in named.items()
             ]
         )

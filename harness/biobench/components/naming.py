@@ -47,12 +47,12 @@ def titled(system: Any) -> tuple[str, Any]:
     return "", system
 
 
-def named(system: Any) -> str:
+def named(system: Any, beside: Path = Path()) -> str:
     """The text for a system, or tuple of stages, with files and objects. Call within `using`."""
     if isinstance(system, Path):
         return _of_file(system, None)
     if isinstance(system, str):
-        return re.sub(r"[^+,]+", lambda stage: _of_text(stage[0]), system)
+        return re.sub(r"[^+,]+", lambda stage: _of_text(stage[0], beside), system)
     if isinstance(system, Sequence):
         stages = [stage if isinstance(stage, list | tuple) else [stage] for stage in system]
         return "+".join(",".join(map(named, stage)) for stage in stages)
@@ -60,11 +60,11 @@ def named(system: Any) -> str:
     return _add(replace(component, target=InSession(id(system), component.target)), "python")
 
 
-def _of_text(text: str) -> str:
+def _of_text(text: str, beside: Path) -> str:
     if text.strip().lower().endswith(SUFFIXES):
-        return _of_file(Path(text.strip()), None)
+        return _of_file(beside / os.path.expanduser(text.strip()), None)  # noqa: PTH111
     found = _FILE_STAGE.fullmatch(text.strip())
-    return _of_file(Path(found[1]), found[2]) if found else text
+    return _of_file(beside / os.path.expanduser(found[1]), found[2]) if found else text  # noqa: PTH111
 
 
 def _of_file(path: Path, name: str | None) -> str:

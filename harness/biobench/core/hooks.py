@@ -24,6 +24,20 @@ Kind = Literal[Method, "system", OnPhotos, "engine", "dataset", "protocol", "sui
 
 
 @dataclass(frozen=True)
+class Reference:
+    """A publication, from which the site writes a citation and its BibTeX."""
+
+    authors: str  # as in BibTeX: "Ada Lovelace and Charles Babbage"
+    title: str
+    venue: str  # a journal if there is a `volume`, and otherwise a conference or a publisher
+    year: int
+    volume: int | None = None
+    pages: str = ""
+    doi: str = ""
+    is_proceedings: bool = True
+
+
+@dataclass(frozen=True)
 class Component:
     """A named part. Its parameters are the annotated arguments of `target`, with their defaults."""
 
@@ -35,6 +49,10 @@ class Component:
     trained_on: str | None = None  # "nothing" for no outside data; None for unknown
     generator: Any = None  # for a dataset that needs no download: like `target`, fills a folder
     download: Download | None = None  # for a dataset that `data fetch` can get
+    description: str = ""  # a few sentences for the site
+    references: Sequence[Reference] = ()
+    source: str = ""  # of a dataset: where to get it
+    licence: str = ""  # of a dataset
 
 
 @hookspec

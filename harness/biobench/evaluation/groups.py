@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from biobench.core.contracts import Array
+from biobench.core.names import name_order
 from biobench.evaluation.curves import Curve
 from biobench.evaluation.estimates import Estimate, independent_trials
 from biobench.evaluation.weights import Weights
@@ -23,6 +24,8 @@ class Group:
     attribute: str
     name: str
     subjects: int
+    genuine: int  # trials
+    impostors: int
     figures: dict[str, Estimate]
 
 
@@ -48,11 +51,14 @@ def groups_in(trials: pd.DataFrame, protocol: ProtocolRecord) -> Iterator[tuple[
         members: dict[str, list[str]] = {}
         for name in present:
             members.setdefault(_name_of(group_of.get(name)), []).append(name)
-        ordered = sorted(members, key=lambda name: (name == UNKNOWN, name[:5] != "under", name))
+        ordered = sorted(
+            members, key=lambda name: (name == UNKNOWN, name[:5] != "under", name_order(name))
+        )
         for name, own in ((OVERALL, list(present)), *((name, members[name]) for name in ordered)):
             chosen = np.all([trials[side].isin(own) for side in sides], axis=0)
             count = len(own) if is_of_subjects else trials["probe_subject"][chosen].nunique()
-            yield Group(attribute, name, count, {}), chosen
+            genuine = int(trials["genuine"][chosen].sum())
+            yield Group(attribute, name, count, genuine, int(chosen.sum()) - genuine, {}), chosen
 
 
 def error_rates(

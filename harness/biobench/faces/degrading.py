@@ -91,7 +91,7 @@ def degrader_of(entry: Registered, values: Mapping[str, Any]) -> Degrader:
 
 
 def _parsed(text: str) -> Iterator[Degrader]:
-    first, *others = re.sub(r"\s*([,=])\s*", r"\1", text).split() or [""]
+    first, *others = re.sub(r"\s*([,=])\s*", r"\1", text.replace("−", "-")).split() or [""]
     name, equals, severities = first.partition("=")
     entry = registry().find(name, "degradation")
     target = entry.load()
@@ -101,6 +101,10 @@ def _parsed(text: str) -> Iterator[Degrader]:
     axes = {next(iter(parameters)): severities.split(",") if equals else usual}
     for other in others:
         key, _, values = other.partition("=")
+        if key not in parameters and key in {
+            e.component.name for e in registry().of("degradation")
+        }:
+            raise InputError(f"degradation '{text}': give {key} by itself, with another --degrade")
         if key in axes:
             raise InputError(f"degradation '{text}' gives {key} twice")
         axes[key] = values.split(",")

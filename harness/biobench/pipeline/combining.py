@@ -14,6 +14,8 @@ from biobench.evaluation.thresholds import best_threshold
 from biobench.pipeline.outputs import checked
 from biobench.pipeline.tasks import Arrays
 
+_LEAST_COHORT = 2
+
 
 def collect(inputs: Sequence[CacheEntry], order: Array) -> Arrays:
     yield "scores", np.concatenate([entry["scores"] for entry in inputs])[order]
@@ -38,6 +40,10 @@ def normalise(
     is_scored = ~np.isnan(scores)
     sides = []
     for matrix, rows in ((matrices[0], probes), (matrices[1].T, references)):
+        if (
+            usable := int((~np.isnan(matrix)).any(axis=0).sum())
+        ) < _LEAST_COHORT and is_scored.any():
+            raise InputError(f"its cohort has {usable} usable faces, as the training faces failed")
         used, places = np.unique(rows[is_scored], return_inverse=True)
         sides.append(checked(normaliser.describe(matrix[used]), (len(used), None))[places])
     normalised = normaliser.normalise(scores[is_scored], *sides)

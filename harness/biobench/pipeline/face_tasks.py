@@ -8,7 +8,7 @@ import numpy as np
 from biobench.components.systems import Stage
 from biobench.core.contracts import Array, Face, View
 from biobench.core.datasets import Sample
-from biobench.core.errors import ComponentError, FaceError, InputError
+from biobench.core.errors import ComponentError, FaceError, InputError, describe
 from biobench.core.storage import CacheEntry
 from biobench.faces.cutting import Cut, Cutter
 from biobench.faces.degrading import Degrader
@@ -50,6 +50,12 @@ def prepare(
             cut, failure = cutter.cut(sample, alignment, is_masked, degrader, known), ""
         except FaceError as error:
             cut, failure = _NO_FACE, str(error)
+        except Exception as error:
+            if degrader is None or isinstance(error, MemoryError):
+                raise
+            severity = next(iter(degrader.arguments.values()))
+            cause = str(error) if isinstance(error, ComponentError) else describe(error)
+            raise ComponentError(f"{cause}, at {severity} on {sample.path}") from error
         cuts.append(cut)
         failures.append(failure)
     return {

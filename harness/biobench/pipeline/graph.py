@@ -42,7 +42,7 @@ class Graph:
     """Of a matcher alone, or of extractors with the stages up to their classifier."""
 
     def __init__(self, plan: Plan, system: System, sources: Sources) -> None:
-        self._plan, self._system, self._sources = plan, system, sources
+        self._plan, self.system, self._sources = plan, system, sources
         self._probes: dict[str, Task | None] = {}
         self._unfitted: dict[str, list[Task]] = {}  # by the stage's name, a task for each batch
 
@@ -50,8 +50,8 @@ class Graph:
         self, blocks: Sequence[Block], chosen: Sequence[int], training: Training | None
     ) -> list[Scoring]:
         """Of the chosen blocks, after fitting on `training` whatever has to be fitted."""
-        training = training if self._system.is_fitted else None
-        first = self._system.stages[0]
+        training = training if self.system.is_fitted else None
+        first = self.system.stages[0]
         if first.kind == "extractor":
             return list(self._classifying(blocks, chosen, training))
         if training:
@@ -74,11 +74,11 @@ class Graph:
     def _classifying(
         self, blocks: Sequence[Block], chosen: Sequence[int], training: Training | None
     ) -> Iterator[Scoring]:
-        members, classifier = self._plan.members, self._system.stages[-1]
+        members, classifier = self._plan.members, self.system.stages[-1]
         on_images = training.on_images(members) if training else None
         branches = [
             _Branch(stage.name, [self._extracted(stage, on_images)])
-            for stage in self._system.of("extractor")
+            for stage in self.system.of("extractor")
         ]
         views = self._transformed(branches, on_images)
         if not members.are_the_rows:
@@ -133,7 +133,7 @@ class Graph:
 
     def _transformed(self, branches: list[_Branch], training: Training | None) -> list[Task]:
         """The features that reach the classifier: an entry per extractor, or one for several."""
-        for stage in self._system.of("step", "learner"):
+        for stage in self.system.of("step", "learner"):
             if stage.is_multiview:
                 branches = [_Branch(stage.name, [[self._stored(b, training)] for b in branches])]
             for branch in branches:

@@ -72,12 +72,30 @@ class Scorer:
         needs = [self._column(part, blocks, chosen, training) for part in self._parts]
         if self._fusers or self._plan.record.has_folds:
             sample = training.sample(_CALIBRATING_PAIRS)
-            needs += [self._column(part, [sample.block], [0], training) for part in self._parts]
+            halves = [sample.keeping(sample.parts % 2 == n) for n in np.unique(sample.parts % 2)]
+            needs += [self._of_training(part, halves, training) for part in self._parts]
             fuser = next(iter(self._fusers), None)
             probe = _probe(questions.of_fuser, fuser, len(self._parts)) if fuser else None
-            given = self.system.stages[-1].name, fuser, sample.genuine
+            given = (
+                self.system.stages[-1].name,
+                fuser,
+                np.concatenate([own.genuine for own in halves]),
+            )
             needs = [keyed_task(combining.calibrate, needs, *given, probe=probe)]
         return [Scoring(needs[0], whole(blocks, chosen))]
+
+    def _of_training(self, part: Graph, halves: Sequence[Training], training: Training) -> Task:
+        """A part that may learn its pairs by heart scores each half after a fit on the other."""
+        kinds = ["extractor", "matcher", *["classifier"] * bool(self._fusers)]
+        remembers = any(stage.is_fitted and stage.kind in kinds for stage in part.system.stages)
+        if len(halves) < 2 or not remembers:
+            return self._column(part, [own.block for own in halves], range(len(halves)), training)
+        columns = [
+            self._column(part, [own.block], [0], training.keeping(training.parts % 2 != number))
+            for number, own in enumerate(halves)
+        ]
+        order = np.arange(sum(len(own.pairs) for own in halves))
+        return keyed_task(combining.collect, columns, columns[0].owner, order)
 
     def _column(
         self, part: Graph, blocks: Sequence[Block], chosen: Sequence[int], training: Training

@@ -48,6 +48,10 @@ class Datasets:
     def of(self, protocol: Protocol) -> Dataset:
         return self.read(protocol.dataset, _own_folder(protocol))
 
+    def given(self, name: str) -> Path | None:
+        """Where the user said that it is."""
+        return self._paths.get(name)
+
     def location(self, protocol: Protocol) -> Path | None:
         return self._location(protocol.dataset, _own_folder(protocol))
 

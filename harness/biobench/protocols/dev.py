@@ -1,18 +1,16 @@
 """Dev trials, which set thresholds and are never reported. Any engine can be given some."""
 
-from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from biobench.components.registry import registry
-from biobench.core.datasets import Block, Dataset, SampleSet
-from biobench.core.engines import Design, Engine, Split, Subjects
+from biobench.core.datasets import Dataset
+from biobench.core.engines import Design, Engine, Subjects
 from biobench.core.errors import InputError, some
-from biobench.core.names import name_order
 from biobench.core.parameters import parameters_of
+from biobench.protocols.joining import joined
 from biobench.protocols.schema import LIST_ENGINE, Protocol
 
 
@@ -24,7 +22,7 @@ def design_of(protocol: Protocol, dataset: Dataset, with_images: bool) -> Design
     design = replace(design, gaps=[*design.gaps, *gaps])
     try:
         if protocol.dev_trials:
-            other = _designed(LIST_ENGINE, {"trials": protocol.dev_trials}, dataset, with_images)
+            other = _of_a_list(protocol, protocol.dev_trials, dataset, with_images)
         elif dev:
             keys = {k: v for k, v in keys.items() if k != "training_subjects"} | {"subjects": dev}
             other = _designed(protocol.engine, keys, dataset, with_images)
@@ -32,7 +30,7 @@ def design_of(protocol: Protocol, dataset: Dataset, with_images: bool) -> Design
             return design
     except InputError as error:
         raise type(error)(f"its dev trials: {error}") from None
-    return _with_dev(design, other)
+    return joined(design, other, is_listed=bool(protocol.dev_trials))
 
 
 def engine_for(protocol: Protocol, dataset: Dataset) -> Engine:
@@ -63,6 +61,15 @@ def with_dev_last(design: Design) -> tuple[Design, int]:
 
 def _designed(engine: str, keys: dict[str, Any], dataset: Dataset, with_images: bool) -> Design:
     return registry().find(engine, "engine").build(**keys).design(dataset, with_images)
+
+
+def _of_a_list(protocol: Protocol, path: Path, dataset: Dataset, with_images: bool) -> Design:
+    """Where the test list's paths start from its own folder, so do this one's if they can."""
+    if dataset.folder and dataset.folder == getattr(protocol.built_engine(), "folder", None):
+        with suppress(InputError):
+            beside = replace(dataset, folder=path.parent)
+            return _designed(LIST_ENGINE, {"trials": path}, beside, with_images)
+    return _designed(LIST_ENGINE, {"trials": path}, dataset, with_images)
 
 
 def _dev_subjects(protocol: Protocol, dataset: Dataset) -> Subjects | None:
@@ -99,6 +106,9 @@ def _keys_for_eval(
         if (own := keys.get(key)) is not None:
             if dataset.roles:
                 names = frozenset(s for s, has in dataset.roles.items() if has == role and s in own)
+                others = sorted(s for s in dataset.roles if s in own and s not in names)
+                if others and key in protocol.engine_keys:
+                    gaps.append(f"the column split keeps {some(others)} out of '{key}'")
                 own = Subjects(names=names)
             keys[key] = _without(own, dev, dataset) if dev else own
     if dataset.samples and not any(s.subject in keys["subjects"] for s in dataset.samples):
@@ -113,49 +123,3 @@ def _without(subjects: Subjects, others: Subjects, dataset: Dataset) -> Subjects
         raise InputError("on a list, give dev_subjects or subjects.without, not both")
     every = {sample.subject for sample in dataset.samples}
     return Subjects(names=frozenset(s for s in every if s in subjects and s not in others))
-
-
-def _with_dev(design: Design, dev: Design) -> Design:
-    sets = list(design.sets)
-    position = {each.id: at for at, each in enumerate(sets)}
-    for each in dev.sets:
-        if position.setdefault(each.id, len(sets)) == len(sets):
-            sets.append(each)
-    places = np.array([position[each.id] for each in dev.sets])
-    blocks = [
-        replace(block, references=places[block.references], probes=places[block.probes])
-        for block in dev.blocks
-    ]
-    gaps = [f"dev: {gap}" for gap in (*dev.gaps, *dev.unmatched)]
-    gaps += _shared(sets, design.blocks, blocks)
-    numbers = range(len(design.blocks), len(design.blocks) + len(blocks))
-    splits = design.splits or [Split(range(len(design.blocks)))]
-    return replace(
-        design,
-        sets=sets,
-        blocks=[*design.blocks, *blocks],
-        splits=[replace(split, dev=numbers) for split in splits],
-        gaps=[*design.gaps, *gaps],
-    )
-
-
-def _shared(sets: Sequence[SampleSet], tested: Sequence[Block], dev: Sequence[Block]) -> list[str]:
-    """A message if they share people. To share a trial is refused."""
-    used = [
-        np.unique(np.concatenate([side for b in blocks for side in (b.references, b.probes)]))
-        for blocks in (tested, dev)
-    ]
-    if len(common := np.intersect1d(used[0], used[1])):
-        pairs = [np.concatenate([block.pairs() for block in own]) for own in (tested, dev)]
-        among = [np.sort(own[np.isin(own, common).all(axis=1)], axis=1) for own in pairs]
-        twice = pd.DataFrame(among[0]).merge(pd.DataFrame(among[1])).drop_duplicates()
-        if len(twice):
-            example = " ".join(sets[at].id for at in twice.iloc[0])
-            raise InputError(f"{len(twice):,} dev trials are tested too, such as '{example}'")
-    first, second = ({sets[at].subject or sets[at].id for at in own} for own in used)
-    if both := sorted(first & second, key=name_order):
-        return [
-            f"its dev and test trials share {some(both)}, so a threshold may suit the test trials "
-            "better than it would new people"
-        ]
-    return []

@@ -73,7 +73,10 @@ class Layout:
     as_degraded: list[Array]  # and as a probe under each degradation
 
 
-def lay_out(design: Design, faces: Preparation, degraders: Sequence[Degrader] = ()) -> Layout:
+def lay_out(
+    design: Design, faces: Preparation, degraders: Sequence[Degrader], reported: int
+) -> Layout:
+    """Only the probes of the first `reported` blocks are degraded."""
     uses = _uses(design, bool(faces.masks))
     role_bits: dict[tuple[str, bool], int] = defaultdict(int)
     samples: dict[tuple[str, bool], Sample] = {}
@@ -94,9 +97,8 @@ def lay_out(design: Design, faces: Preparation, degraders: Sequence[Degrader] = 
         for index, is_masked in uses
     }
     if degraders:
-        probes = {
-            i: rows[i, int(masked)] for (i, masked), bits in uses.items() if bits & _Use.PROBE
-        }
+        indices = np.unique(np.concatenate([block.probes for block in design.blocks[:reported]]))
+        probes = {index: rows[index, int(bool(faces.masks))] for index in indices.tolist()}
         clean = sorted({row for own in probes.values() for row in own})
         end = max(batch.rows.stop for batch in images.batches if batch.is_tested)
         images, added = _with_degraded(images, clean, degraders), len(degraders) * len(clean)

@@ -65,7 +65,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def _extended(parent: Protocol, keys: dict[str, Any]) -> dict[str, Any]:
-    own = {name: value for name, value in parent if value is not None}
+    own = {name: value for name, value in parent if value is not None and name != "file"}
     inherited = own.pop("engine_keys") | own
     if keys.keys() - _KEEPS_THE_TRIALS:
         inherited.pop("published", None)
@@ -93,7 +93,7 @@ def _protocol(keys: dict[str, Any], path: Path) -> Protocol:
             common[name] = value
         elif name in keys:
             own[name] = value
-    return Protocol(**common, engine_keys=own)
+    return Protocol(**common, engine_keys=own, file=path.absolute())
 
 
 @cache

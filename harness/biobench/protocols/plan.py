@@ -106,7 +106,7 @@ def make_plan(
 def plan_of(protocol: Protocol, design: Design, degraders: Sequence[Degrader] = ()) -> Plan:
     whole, count = with_dev_last(design)
     design, dev_blocks = replace(whole, blocks=whole.blocks[:count]), whole.blocks[count:]
-    layout, trials = lay_out(whole, protocol.faces, degraders), trial_table(design)
+    layout, trials = lay_out(whole, protocol.faces, degraders, count), trial_table(design)
     dev_trials = trial_table(replace(whole, blocks=dev_blocks)) if dev_blocks else None
     blocks, *degraded_blocks = (
         [Block(layout.plain[b.references], as_probe[b.probes], b.crossed) for b in whole.blocks]
@@ -138,7 +138,10 @@ def plan_of(protocol: Protocol, design: Design, degraders: Sequence[Degrader] = 
     plan = Plan(protocol, record, *parts, design.untrainable, differences)
     records = [degraded_record(record, protocol, degrader) for degrader in degraders]
     each = zip(records, degraded_blocks, strict=True)
-    return replace(plan, degraded=[replace(plan, record=r, blocks=own) for r, own in each])
+    return replace(
+        plan,
+        degraded=[replace(plan, record=r, blocks=own[:count] + blocks[count:]) for r, own in each],
+    )
 
 
 def degraded_record(

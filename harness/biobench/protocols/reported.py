@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from biobench.components.registry import registry
 from biobench.core.engines import Section
@@ -17,11 +17,21 @@ class ReportedTable(Section):
     columns: list[str]
     rows: dict[str, list[float]]
     note: str = ""
+    figure: str = ""  # such as "EER", unless each column is named for its own
+    decimals: int | None = None  # as printed; by default as few as each number needs
+    key: dict[str, str] = Field(default_factory=dict)  # what the paper's abbreviations mean
+    footnotes: dict[str, dict[str, str]] = Field(default_factory=dict)  # by row and column
+    ours: dict[str, list[str]] = Field(
+        default_factory=dict
+    )  # for each row, the systems that come nearest to it
 
 
 def reported_tables(path: Path) -> list[ReportedTable]:
     content = read_toml(path)
-    return [ReportedTable(source=content["summary"], **table) for table in content["tables"]]
+    return [
+        ReportedTable(source=content["summary"], **{"key": content.get("key", {})} | table)
+        for table in content["tables"]
+    ]
 
 
 def reported_figures() -> list[ReportedTable]:

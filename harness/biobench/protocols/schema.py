@@ -48,6 +48,7 @@ class ProtocolKeys(Section):
 
 class Protocol(ProtocolKeys):
     engine_keys: dict[str, Any] = Field(default_factory=dict)
+    file: Path | None = None
 
     def built_engine(self) -> Engine:
         return registry().find(self.engine, "engine").build(**self.engine_keys)

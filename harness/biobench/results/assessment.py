@@ -11,6 +11,7 @@ from biobench.components.memory import remembered
 from biobench.core.contracts import Array
 from biobench.core.errors import InputError
 from biobench.evaluation.estimates import Estimate, estimate_figures, resampled
+from biobench.evaluation.flat import flat_scores
 from biobench.evaluation.groups import (
     Disparity,
     Group,
@@ -40,6 +41,7 @@ class Assessment:
     fmr_target: float
     rates: dict[str, dict[str, Estimate]]  # by condition, `fnmr` and `fmr` at the threshold
     groups: list[Group]
+    flat: list[str]  # a warning, if nearly all scores are one number or have failed
 
     @property
     def disparities(self) -> dict[str, Disparity]:
@@ -65,8 +67,11 @@ def assess(
     scored = Scored(trials, result.dev_trials())
     source = trials if scored.dev is None else scored.dev
     genuine, score = source["genuine"].to_numpy(), source["score"].to_numpy()
-    target = 0.01 if np.sum(~genuine) >= 100 else 0.1
+    repeats = source["fold"].nunique() if scored.dev is not None and protocol.has_folds else 1
+    target = 0.01 if np.sum(~genuine) >= 100 * repeats else 0.1
     threshold = Scores(score[genuine], score[~genuine]).threshold_at_fmr(target)
+    if clean and protocol.degradation:
+        threshold = clean.threshold
     found = _remembered(
         scored, protocol, points, (threshold, clean.threshold if clean else threshold)
     )
@@ -83,6 +88,7 @@ def assess(
         threshold=threshold,
         fmr_target=target,
         rates={name: among("rate", name) for name in conditions},
+        flat=flat_scores(trials),
         groups=[
             replace(group, figures=among("group", group.attribute, group.name))
             for group, _ in groups_in(trials, protocol)

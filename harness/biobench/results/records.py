@@ -20,6 +20,7 @@ class ComponentRecord(_Record):
     name: str
     distribution: str
     version: str
+    summary: str = ""
     citation: str
     trained_on: str | None
     training_dataset: str | None
@@ -48,6 +49,18 @@ class Cost(_Record):
     template_bytes: _Amount
 
 
+class Origin(_Record):
+    """What it takes to run it again. A path starts from the run's working folder."""
+
+    summary: str = ""  # of the protocol
+    protocol_file: str = ""  # unless the protocol is installed
+    data: str = ""
+    plugins: list[str] = []  # .py files
+    packages: list[str] = []  # with their versions
+    files: dict[str, str] = {}  # by the value of a setting, or by the name of a table of embeddings
+    elsewhere: list[str] = []  # the names of files outside that folder, whose paths are not kept
+
+
 class Record(_Record):
     format_version: PositiveInt = FORMAT_VERSION  # in which it was stored
     created: str
@@ -64,10 +77,12 @@ class Record(_Record):
     components: list[ComponentRecord]
     parameters: dict[str, Any]
     seed: int
+    is_fitted: bool | None = None  # on its splits' training subjects; None for unknown
     has_fitted_matcher: bool = False  # whose thresholds come from training pairs, not other folds
     trained_on_test_subjects: int
     metrics: dict[str, Metrics]
     notes: list[str]
+    origin: Origin | None = None
     versions: dict[str, str]
     hardware: dict[str, Any]
     cost: Cost | None

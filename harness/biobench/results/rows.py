@@ -44,7 +44,8 @@ def result_rows(
 def with_groups(result: Result, points: OperatingPoints) -> list[dict[str, Any]]:
     """Its rows. The last, of all trials, has the figures by group if there are any."""
     *rows, last = result_rows([result], points)
-    if result.record.protocol.groups or result.record.protocol.sample_groups:
+    protocol = result.record.protocol
+    if (protocol.groups or protocol.sample_groups) and not protocol.degradation:
         last["groups"] = group_rows(assess(result, result.trials(), points))
     return [*rows, last]
 
@@ -54,6 +55,8 @@ def group_rows(found: Assessment) -> list[dict[str, Any]]:
     rows, disparities = [], found.disparities
     for group in found.groups:
         row = {"attribute": group.attribute, "group": group.name, "subjects": group.subjects}
+        row |= {"n_genuine": group.genuine, "n_impostor": group.impostors}
+        row["threshold"] = found.threshold if math.isfinite(found.threshold) else None
         figures: dict[str, Estimate | Disparity] = dict(group.figures)
         if group.name == OVERALL and group.attribute in disparities:
             figures["worst_fmr_ratio"] = disparities[group.attribute]

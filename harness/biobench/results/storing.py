@@ -127,7 +127,7 @@ def _write(folder: Path, record: Record, scored: Scored) -> None:
 
 def _same(folder: Path, record: Record, scored: Scored) -> Result | None:
     """The result in `folder`, if it differs at most in when, where and how fast it was made."""
-    incidental = {"created", "versions", "hardware", "cost", "seconds"}
+    incidental = {"created", "origin", "versions", "hardware", "cost", "seconds"}
     try:
         old = load_result(folder)
         stored, new = (each.model_dump_json(exclude=incidental) for each in (old.record, record))

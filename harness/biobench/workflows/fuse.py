@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from biobench.components.configuring import configure
 from biobench.components.grammar import DEFAULT_FUSER
 from biobench.components.naming import named, using
 from biobench.components.registry import registry
-from biobench.components.systems import Stage
+from biobench.components.systems import Stage, label_of
 from biobench.core.contracts import Array
 from biobench.core.digests import digest
 from biobench.core.errors import ComponentError, InputError, describe
@@ -64,6 +65,11 @@ def _common_protocol(results: Sequence[Result]) -> ProtocolRecord:
             raise InputError(
                 f"the results are on {names}; only those on the same trials can be fused"
             )
+    if protocol.degradation:
+        raise InputError(
+            "the weights would be fitted on degraded trials; fuse the clean results, or run "
+            "-s A,B with --degrade"
+        )
     if not (protocol.has_folds or protocol.dev_sha256):
         raise InputError(
             f"{protocol.name} has neither dev trials nor folds, so the weights would be fitted on "
@@ -118,17 +124,36 @@ def _fit_and_fuse(stage: Stage, fitting: Array, genuine: Array, tested: Array) -
 
 def _record(parts: Sequence[Record], stage: Stage, scored: Scored, title: str) -> Record:
     how = f" by {stage.name}" * (stage.name != DEFAULT_FUSER)
-    system = f"fused({'; '.join(part.label for part in parts)}){how}"
+    system = f"fused({'; '.join(part.title or part.system for part in parts)}){how}"
     components = [*(c for part in parts for c in part.components), component_record(stage)]
     record = new_record(parts[0].protocol, system, components, scored)
     costs = [part.cost.model_dump() for part in parts if part.cost]
     is_timed = len(costs) == len(parts) and all(p.hardware == parts[0].hardware for p in parts)
+    settings = _settings(parts)
+    notes = [note for each in (*parts, record) for note in each.notes]
+    if scored.dev is None and any(part.is_fitted is not False for part in parts):
+        notes.append(
+            "its weights come from the other folds' scores, and a part that was fitted has trained "
+            "on this fold's subjects for those; -s A,B avoids that"
+        )
     details = {
+        "settings": settings,
         "title": title,
-        "label": title or system,
+        "origin": parts[0].origin,
+        "label": label_of(title or system, settings),
         "swept": list(dict.fromkeys(name for part in parts for name in part.swept)),
-        "notes": list(dict.fromkeys(note for each in (*parts, record) for note in each.notes)),
+        "notes": list(dict.fromkeys(notes)),
         "hardware": parts[0].hardware if is_timed else {},
         "cost": Cost(**{k: sum(c[k] for c in costs) for k in costs[0]}) if is_timed else None,
     }
     return record.model_copy(update=details)
+
+
+def _settings(parts: Sequence[Record]) -> dict[str, Any]:
+    """Those of all parts, so that a board can tell a sweep of fusions."""
+    settings: dict[str, Any] = {}
+    for number, part in enumerate(parts, 1):
+        chosen = {name: f"choose({','.join(map(str, own))})" for name, own in part.choices.items()}
+        for name, value in (part.settings | chosen).items():
+            settings[f"{name} ({number})" if name in settings else name] = value
+    return settings

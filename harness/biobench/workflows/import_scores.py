@@ -20,6 +20,7 @@ from biobench.protocols.plan import Plan, make_plan
 from biobench.results.records import ComponentRecord
 from biobench.results.storing import Result, store
 from biobench.workflows.export_trials import blind_names
+from biobench.workflows.origins import origin_of
 from biobench.workflows.recording import new_record
 from biobench.workflows.scoring import scored_trials
 
@@ -41,7 +42,8 @@ def import_scores(
     The names are those of `export_trials`, or the samples' own ids or paths.
     """
     loaded, path = load_protocol(protocol), Path(file)
-    dataset, table = Datasets(data).of(loaded), _table(path)
+    datasets = Datasets(data)
+    dataset, table = datasets.of(loaded), _table(path)
     is_blind = bool(table["probe"].iloc[:1].str.fullmatch(_BLIND_NAME).all())
     if loaded.faces.masks and not is_blind:
         raise InputError(
@@ -77,6 +79,7 @@ def import_scores(
     )
     scored = scored_trials(plan, values)
     record = new_record(plan.record, system, [component], scored)
+    record = record.model_copy(update={"origin": origin_of(plan, [], datasets)})
     if record.metrics["all"].auc < 0.4:
         raise InputError(f"{path}: genuine trials score worse than impostors; check --distance")
     if failed := record.metrics["all"].n_failed:

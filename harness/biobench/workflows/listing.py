@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from biobench.components.registry import KINDS, METHOD_KINDS, Registered, registry
@@ -12,7 +13,16 @@ if TYPE_CHECKING:
 
 
 def components(kind: str | None = None, *, parameters: bool = False) -> pd.DataFrame:
-    """A row per component, and per plugin that failed. `parameters` loads each method."""
+    """A table with a row for each installed component, and for each plugin that failed to load.
+
+    Args:
+        kind: Only those of one kind, such as "extractor" or "protocol".
+        parameters: Add each method's parameters with their defaults, which loads it.
+
+    Examples:
+        >>> "blur" in biobench.components("degradation")["name"].tolist()
+        True
+    """
     import pandas as pd
 
     return pd.DataFrame(component_rows(kind, parameters))
@@ -38,6 +48,10 @@ def _row(entry: Registered, parameters: bool) -> dict[str, Any]:
         "summary": component.summary,
         "citation": component.citation,
         "trained_on": component.trained_on,
+        "description": component.description,
+        "references": [asdict(reference) for reference in component.references],
+        "source": component.source,
+        "licence": component.licence,
         "error": entry.problem(),
     }
     if parameters and component.kind in (*METHOD_KINDS, "degradation"):

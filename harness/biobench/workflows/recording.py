@@ -15,6 +15,7 @@ from biobench.components.contenders import Contender
 from biobench.components.systems import Stage, System
 from biobench.core.digests import library_versions
 from biobench.evaluation.figures import all_figures
+from biobench.evaluation.flat import flat_scores
 from biobench.execution.scheduler import Scheduler
 from biobench.pipeline.cost import system_cost
 from biobench.pipeline.jobs import report_in
@@ -23,9 +24,7 @@ from biobench.protocols.plan import Plan
 from biobench.protocols.record import ProtocolRecord
 from biobench.results.records import ComponentRecord, Metrics, Record
 from biobench.results.storing import Scored
-from biobench.workflows.scoring import gathered, scored_trials
 
-_NEARLY_ALL = 0.95
 _INVERTED_AUC = 0.25
 _MISPLACED = 0.03
 
@@ -40,13 +39,13 @@ class Recorder:
     def record(
         self,
         plan: Plan,
+        scored: Scored,
         contender: Contender,
         winners: Sequence[System],
         scorings: Sequence[Scoring],
         remarks: Sequence[str],
-    ) -> tuple[Record, Scored]:
+    ) -> Record:
         """`winners` has each split's system, if there was a choice."""
-        scored = scored_trials(plan, *gathered(self._scheduler, plan, scorings))
         seconds: dict[str, float] = defaultdict(float)
         notes, costs = list(remarks), list[Any]()
         for key, task in with_prerequisites(scoring.task for scoring in scorings).items():
@@ -70,6 +69,7 @@ class Recorder:
             "chosen": contender.chosen(winners),
             "parameters": contender.parameters(winners),
             "seed": self._seed,
+            "is_fitted": any(system.is_fitted for system in contender.systems),
             "has_fitted_matcher": contender.systems[0].has_fitted_matcher,
             "notes": [*dict.fromkeys(notes), *record.notes],
             "versions": self._versions,
@@ -77,7 +77,7 @@ class Recorder:
             "cost": None if any(s.is_table for s in contender.stages) else system_cost(costs),
             "seconds": {stage: round(total, 3) for stage, total in seconds.items()},
         }
-        return record.model_copy(update=details), scored
+        return record.model_copy(update=details)
 
 
 def new_record(
@@ -98,7 +98,7 @@ def new_record(
         seed=0,
         trained_on_test_subjects=seen_subjects(protocol.dataset, components, trials),
         metrics={name: Metrics(**own) for name, own in figures.items()},
-        notes=_flat_scores(trials),
+        notes=flat_scores(trials),
         versions={},
         hardware={},
         cost=None,
@@ -132,29 +132,12 @@ def seen_subjects(dataset: str, components: Sequence[ComponentRecord], trials: p
 def _misplaced_threshold(record: Record) -> list[str]:
     """For a system that was fitted on the very pairs that then set its threshold."""
     pooled = record.metrics["all"].model_dump()
-    if record.protocol.dev_sha256 or pooled.get("accuracy", 1) > 1 - pooled["eer"] - _MISPLACED:
+    is_explained = record.protocol.dev_sha256 or record.protocol.degradation
+    if is_explained or pooled.get("accuracy", 1) > 1 - pooled["eer"] - _MISPLACED:
         return []
     return [
         "its accuracy is far below what its EER allows, as its threshold comes from pairs that it "
         "was fitted on; give the protocol dev_subjects, who then set the threshold"
-    ]
-
-
-def _flat_scores(trials: pd.DataFrame) -> list[str]:
-    """Impostors may all score zero, but genuine trials should not."""
-    counts = trials["score"][trials["genuine"]].value_counts()
-    if counts.empty:
-        return ["no genuine trial has a score"]
-    common = counts.index[0]
-    shares = (
-        counts.iloc[0] / counts.sum(),
-        (trials["score"] == common).sum() / trials["score"].count(),
-    )
-    if min(shares) < _NEARLY_ALL:
-        return []
-    return [
-        f"{shares[1]:.0%} of the scores are {common:g}, so the figures say little; the faces are "
-        "probably too small or too smooth for this system to find anything in them"
     ]
 
 
@@ -173,6 +156,7 @@ def component_record(stage: Stage) -> ComponentRecord:
         name=component.name,
         distribution=stage.entry.distribution,
         version=stage.entry.version,
+        summary=component.summary,
         citation=component.citation,
         trained_on=_text(stage.arguments.get("trained_on")) or component.trained_on,
         **vars(stage.provenance),

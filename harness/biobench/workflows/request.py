@@ -68,8 +68,6 @@ class _Settings:
         for name, values in choices.items():
             if name in sweeps:
                 raise InputError(f"{name} is both set and chosen; do one or the other")
-            if len(values) < 2:
-                raise InputError(f"choosing {name} needs two values or more")
         return cls(sweeps | choices, frozenset(choices))
 
     def __or__(self, other: "_Settings") -> "_Settings":
@@ -132,6 +130,13 @@ def resolve(
             request.work += _planned(protocol, datasets, configured, spoiling)
         except MissingData as error:
             lacking.append(error)
+    chosen_somewhere = {name for _, own in request.work for each in own for name in each.choices}
+    for name in (
+        sorted(overrides.to_choose - chosen_somewhere) if not (request.failures or lacking) else ()
+    ):
+        raise InputError(
+            f"choosing {name} needs two values or more, and no --set that overrides it"
+        )
     if lacking and len(lacking) == len(wanted):
         raise lacking[0]
     for missing in lacking:
@@ -195,7 +200,8 @@ def _of_suite(
     runs_of: dict[str, list[_Wanted]] = {}
     for runs in suite.runs:
         settings = _Settings.of(runs.set, runs.choose)
-        own = [_Wanted(*titled(system), settings) for system in runs.systems]
+        systems = map(titled, runs.systems)
+        own = [_Wanted(title, named(system, folder), settings) for title, system in systems]
         if not (runs.protocols or suite.protocols):
             raise InputError(f"suite {suite.name} names no protocols for {runs.systems[0]}")
         for name in runs.protocols or suite.protocols:

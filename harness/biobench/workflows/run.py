@@ -54,7 +54,7 @@ def run(
     *,
     settings: Mapping[str, Any] | None = None,
     choose: Mapping[str, Any] | None = None,
-    degrade: Degradations = (),
+    degrade: Degradations | None = None,
     data: DataPaths | None = None,
     out: str | Path = "results",
     fmr: float | Iterable[float] | None = None,
@@ -79,7 +79,7 @@ def run(
             {"blur": [1, 2, 4]}. Their tables and curves go to `out`/studies.
         data: From the names of datasets to where they are.
         out: The folder for the results.
-        fmr: False match rates at which to give figures, beside the powers of ten.
+        fmr: False match rates at which to give figures; by default the powers of ten.
         prior: The share of genuine trials that minDCF assumes.
         jobs: How many worker processes: all cores by default, and 0 to stay in this process.
         scheduler: The address of a Dask scheduler.
@@ -88,7 +88,7 @@ def run(
         progress: Whether to show it, on standard error.
     """
     points = OperatingPoints.of(fmr, prior)
-    study = Study(target, _listed(systems), settings or {}, choose or {}, degrade)
+    study = Study(target, _listed(systems), settings or {}, choose or {}, degrade or ())
     outcome = execute(study, data, Path(out), points, jobs, scheduler, seed, device, progress)
     table = result_table(outcome.results, points)
     if outcome.failures:
@@ -142,7 +142,7 @@ def execute(
             if plan.degraded and own:
                 sources = [each.start.sources for each in every if each.plan is plan]
                 write_strip(scheduler, plan, sources, datasets.of(plan.protocol).withheld, folder)
-        storing = Storing(scheduler, seed, out)
+        storing = Storing(scheduler, seed, out, datasets)
         done = scheduler.reach([goal for each in every for goal in storing.goals(each)], title)
     results = [each for each in done if isinstance(each, Result)]
     _warn_of_notes(results)

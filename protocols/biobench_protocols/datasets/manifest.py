@@ -6,7 +6,17 @@ from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Literal
 
-from biobench import LANDMARKS, Dataset, InputError, Row, Sample, files_in, is_blank, read_table
+from biobench import (
+    LANDMARKS,
+    Dataset,
+    InputError,
+    Row,
+    Sample,
+    files_in,
+    is_blank,
+    read_table,
+    warn,
+)
 from biobench_protocols.datasets.files import folded, refuse_two_spellings, subject_name
 from biobench_protocols.wording import first_few
 
@@ -71,8 +81,19 @@ def _roles(rows: list[tuple[str, Row]]) -> dict[str, _Role]:
     found = [
         (subject, row, _ROLES.get(row.cells.get("split", "").lower())) for subject, row in rows
     ]
+    words = sorted({row.cells.get("split", "").lower() for _, row in rows} - {""})
     if not any(role for _, _, role in found):
+        if words:
+            warn(
+                f"the column split has {first_few(words)}, not train, dev and eval, so it splits nothing"
+            )
         return {}
+    for meaning, synonyms in _WORDS.items():
+        if len(own := [word for word in words if word in synonyms.split()]) > 1:
+            raise InputError(
+                f"the column split has {' and '.join(own)}, which both mean {meaning} here; call "
+                "the subjects that set thresholds dev, and those that are tested eval"
+            )
     roles: dict[str, _Role] = {}
     for subject, row, role in found:
         if role is None:

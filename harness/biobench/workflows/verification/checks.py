@@ -138,7 +138,7 @@ def _figures(record: Record, trials: pd.DataFrame, dev: pd.DataFrame | None) -> 
             raise Failed("a fold has more than one threshold")
         kinds = {component.kind for component in record.components}
         may_fit = kinds & {"classifier", "normaliser", "fuser"} or record.has_fitted_matcher
-        if dev is not None or not (may_fit or record.choices):
+        if dev is not None or not (may_fit or record.choices or record.protocol.degradation):
             expected = fold_thresholds(trials, record.protocol.dev_folds, dev)
             if not np.allclose(trials["threshold"], expected):
                 source = "other folds" if dev is None else "dev trials"

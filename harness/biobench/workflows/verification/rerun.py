@@ -64,23 +64,33 @@ def rerun_sample(
             sample.append(scoring)
             chosen[scoring.piece.trials] = True
 
-    def read() -> tuple[np.ndarray, np.ndarray]:
-        if cause := first_failure(scheduler, sample):
-            raise NotChecked(f"the installed system failed: {cause}")
-        return gathered(scheduler, plan, sample)
-
-    scores, thresholds = scheduler.run([scoring.task for scoring in sample], record.system, read)
+    scores, thresholds = _scored(scheduler, plan, sample, record.system)
     try:
         spread = _compare(trials, scores, chosen)
         if plan.record.has_folds and stored.dev is None:  # or they follow from the dev scores
             if not (contender.choices or contender.systems[0].is_fitted):
-                thresholds = fold_thresholds(stored.trials, plan.record.dev_folds)
+                clean = stored.trials
+                if record.protocol.degradation:  # its thresholds are the clean run's
+                    own = _scored(scheduler, plan, contest.scorings(contest.plan), record.system)
+                    clean = clean.assign(score=own[0])
+                thresholds = fold_thresholds(clean, plan.record.dev_folds)
             known = ~np.isnan(thresholds)
             if not np.allclose(stored.trials["threshold"][known], thresholds[known], 0, spread):
                 raise Failed("the rerun fold has another threshold")
     except Failed as reason:
         raise Failed(f"{reason}{_other_libraries(record)}") from None
     return f"{chosen.sum():,} of {len(trials):,} trials were rerun, and agree within the tolerance"
+
+
+def _scored(
+    scheduler: Scheduler, plan: Plan, scorings: Sequence[Scoring], title: str
+) -> tuple[Array, Array]:
+    def read() -> tuple[Array, Array]:
+        if cause := first_failure(scheduler, scorings):
+            raise NotChecked(f"the installed system failed: {cause}")
+        return gathered(scheduler, plan, scorings)
+
+    return scheduler.run([scoring.task for scoring in scorings], title, read)
 
 
 def _of_a_choice(
