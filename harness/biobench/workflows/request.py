@@ -65,7 +65,7 @@ class _Settings:
     @classmethod
     def of(cls, settings: Mapping[str, Any], choose: Mapping[str, Any]) -> "_Settings":
         sweeps, choices = as_sweeps(settings), as_sweeps(choose)
-        for name, values in choices.items():
+        for name in choices:
             if name in sweeps:
                 raise InputError(f"{name} is both set and chosen; do one or the other")
         return cls(sweeps | choices, frozenset(choices))

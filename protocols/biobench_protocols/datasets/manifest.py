@@ -85,7 +85,7 @@ def _roles(rows: list[tuple[str, Row]]) -> dict[str, _Role]:
     if not any(role for _, _, role in found):
         if words:
             warn(
-                f"the column split has {first_few(words)}, not train, dev and eval, so it splits nothing"
+                f"the column split splits nothing: it has {first_few(words)}, not train, dev, eval"
             )
         return {}
     for meaning, synonyms in _WORDS.items():

@@ -71,8 +71,8 @@ def rerun_sample(
             if not (contender.choices or contender.systems[0].is_fitted):
                 clean = stored.trials
                 if record.protocol.degradation:  # its thresholds are the clean run's
-                    own = _scored(scheduler, plan, contest.scorings(contest.plan), record.system)
-                    clean = clean.assign(score=own[0])
+                    again = _scored(scheduler, plan, contest.scorings(contest.plan), record.system)
+                    clean = clean.assign(score=again[0])
                 thresholds = fold_thresholds(clean, plan.record.dev_folds)
             known = ~np.isnan(thresholds)
             if not np.allclose(stored.trials["threshold"][known], thresholds[known], 0, spread):
