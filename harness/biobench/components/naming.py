@@ -22,7 +22,17 @@ _FILE_STAGE = re.compile(r"(.+\.py)(?::([\w-]+))?", re.IGNORECASE)
 
 @contextmanager
 def using(*files: str | Path) -> Iterator[None]:
-    """Makes the components of .py files, or files of embeddings, available by name."""
+    """Make the components in some files available by name, inside a `with` block.
+
+    Args:
+        *files: Python files that define components, or files of embeddings.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("mine.py").write_text("def corner(image): return image[:4, :4].ravel()")
+        >>> with biobench.using("mine.py"):
+        ...     table = biobench.run("synthetic-gallery", "corner", jobs=0)
+    """
     entries = registry().entries
     installed = len(entries)
     forget_files(only_stale=True)

@@ -74,9 +74,6 @@ class NetworkInput:
 class TorchModel:
     """A torch module that turns a batch of images into a batch of vectors, as an extractor.
 
-        model = biobench.TorchModel(net, size=112, colour="rgb", mean=127.5, std=127.5, flip=True)
-        biobench.run("lfw", model)
-
     The module runs as it is at the call, on its own device, in `eval()` mode and without
     gradients. It is left as it was.
 
@@ -84,13 +81,22 @@ class TorchModel:
         module: It takes an (n, channels, height, width) tensor.
         size: The side of a square image, or its width and height.
         colour: "rgb", "bgr" or "grey".
-        mean, std: The module gets (pixels − mean) / std, with pixels from 0 to 255. Each is one
-            number, or one per channel.
+        mean: The module gets (pixels − mean) / std, with pixels from 0 to 255. One number, or one
+            per channel.
+        std: One number, or one per channel.
         flip: Add the vector of the mirror image, as most papers do.
         align: Move the landmarks onto ArcFace's points. If False, the crop is only resized.
         output: If the module returns a tuple or a dict, the index or key of the vectors.
         batch_size: The most images in one call.
         trained_on: Its training data, which the leaderboard shows.
+
+    Examples:
+        >>> from torch import nn
+        >>> net = nn.Sequential(nn.Conv2d(3, 8, 16, stride=16), nn.Flatten())
+        >>> model = biobench.TorchModel(net, size=112, colour="rgb", mean=127.5, std=127.5)
+        >>> table = biobench.run("synthetic-gallery", {"Mine": model}, jobs=0)
+        >>> table.label[0]
+        'Mine'
     """
 
     steps = Steps()

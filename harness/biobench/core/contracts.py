@@ -36,8 +36,16 @@ class Face:
 class View:
     """The form in which a component wants the protocol's image.
 
-    `size` is (width, height); None keeps the resolution. With `points`, the whole photo is moved,
-    turned and scaled so that its five landmarks fall on them. Otherwise the crop is resized.
+    Args:
+        size: The width and height in pixels. None keeps the resolution.
+        colour: The channels, and their order.
+        equalise: Equalise the histogram, which evens out brightness and contrast.
+        points: Where the five landmarks should be, each as x and y. The whole photo is moved,
+            turned and scaled so that they fall there. Without points, the crop is resized.
+
+    Examples:
+        >>> biobench.View(size=(64, 64), colour="grey")
+        View(size=(64, 64), colour='grey', equalise=False, points=None)
     """
 
     size: tuple[int, int] | None = None
@@ -65,7 +73,20 @@ ARCFACE = View(size=(112, 112), points=arcface_points(112, 112))
 
 @dataclass(frozen=True)
 class Steps:
-    """The stages that follow an extractor without being named: `sqrt`, `unit`, `pca`, `unit`."""
+    """The stages that follow an extractor without being named: `sqrt`, `unit`, `pca`, `unit`.
+
+    An extractor asks for them in its attribute `steps`.
+
+    Args:
+        sqrt: Take the signed square root of each value, which suits histograms.
+        unit: Scale each vector to length 1, before and after PCA.
+        pca: How many dimensions PCA keeps; 0 for no PCA.
+        whiten: Give all of PCA's dimensions the same variance.
+
+    Examples:
+        >>> biobench.Steps(pca=100, whiten=True)
+        Steps(sqrt=False, unit=True, pca=100, whiten=True)
+    """
 
     sqrt: bool = False
     unit: bool = True

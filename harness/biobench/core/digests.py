@@ -34,6 +34,17 @@ def object_digest(value: Any) -> str:
 
 
 def file_sha256(path: Path) -> str:
+    """Return the SHA-256 checksum of a file, in hexadecimal.
+
+    Args:
+        path: The file.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("weights.bin").write_bytes(b"abc")
+        >>> biobench.file_sha256(Path("weights.bin"))[:8]
+        'ba7816bf'
+    """
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -37,7 +37,20 @@ class BiobenchWarning(UserWarning):
 
 
 def unknown(what: str, name: str, choices: Iterable[str]) -> InputError:
-    """An error for a name that is not among `choices`, which offers the nearest of them."""
+    """Make the error for a name that does not exist, which suggests the nearest one that does.
+
+    Args:
+        what: The kind of thing, such as "colour".
+        name: What the user gave.
+        choices: The valid names.
+
+    Returns:
+        The error, for you to raise.
+
+    Examples:
+        >>> print(biobench.unknown("colour", "gray", ["grey", "rgb"]))
+        unknown colour 'gray'; did you mean 'grey'? Choose from grey, rgb
+    """
     valid = sorted(choices)
     if not valid:
         return InputError(f"unknown {what} '{name}'; there are none")
@@ -79,7 +92,18 @@ def own_packages() -> set[str]:
 
 @contextmanager
 def writing(path: str | Path) -> Iterator[None]:
-    """Names the place, which the error of a full disk does not."""
+    """Add the path to any error in writing a file, inside a `with` block.
+
+    The system's own error for a full disk does not say which file it was.
+
+    Args:
+        path: The file or folder that the block writes.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> with biobench.writing("notes.txt"):
+        ...     _ = Path("notes.txt").write_text("done")
+    """
     try:
         yield
     except MachineError:
@@ -90,9 +114,25 @@ def writing(path: str | Path) -> Iterator[None]:
 
 
 def warn(message: str) -> None:
+    """Tell the user of something that does not stop the run, as a `BiobenchWarning`.
+
+    Args:
+        message: One line that names the cause.
+
+    Examples:
+        >>> biobench.warn("3 images have no landmarks, and are left out")
+    """
     warnings.warn(message, BiobenchWarning, stacklevel=2)
 
 
 def printable(text: object) -> str:
-    """Text that cannot move the cursor, recolour the terminal or start a new line."""
+    r"""Escape text so that it cannot move the cursor, recolour the terminal or start a new line.
+
+    Args:
+        text: Anything that `str` takes, such as a name from a user's file.
+
+    Examples:
+        >>> print(biobench.printable("two\nlines"))
+        two\nlines
+    """
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))

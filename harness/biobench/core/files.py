@@ -22,7 +22,18 @@ _NOT_READ = {"EPS", "WMF", "MPEG", "HDF5", "BUFR", "GRIB", "ICO", "ICNS", "CUR"}
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Every file below `folder`, without what systems and archives leave there."""
+    """List every file below a folder, except the litter of operating systems and archives.
+
+    Args:
+        folder: Where to look. Its subfolders are searched too.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> Path("ada.jpg").touch()
+        >>> Path(".DS_Store").touch()
+        >>> [path.name for path in biobench.files_in(Path())]
+        ['ada.jpg']
+    """
     return [path for path, is_litter in entries_in(folder) if not is_litter]
 
 
@@ -47,7 +58,16 @@ def entries_in(folder: Path) -> Iterator[tuple[Path, bool]]:
 
 
 def is_image(path: Path) -> bool:
-    """By its suffix."""
+    """Tell from its suffix whether a file is an image.
+
+    Args:
+        path: The file, which is not opened.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> biobench.is_image(Path("ada.JPG")), biobench.is_image(Path("notes.txt"))
+        (True, False)
+    """
     suffix = path.suffix.lower()
     return suffix in (".jpg", ".png") or suffix in _image_suffixes()
 

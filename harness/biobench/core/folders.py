@@ -15,6 +15,11 @@ def data_folder() -> Path:
 
 
 def models_folder() -> Path:
+    """Return the folder for downloaded weights. The variable `BIOBENCH_MODELS` can set it.
+
+    Examples:
+        >>> weights = biobench.models_folder() / "mine.onnx"
+    """
     return _folder("BIOBENCH_MODELS", platformdirs.user_data_path("biobench") / "models")
 
 

@@ -12,10 +12,24 @@ _FROM_ELSEWHERE = re.compile(r"[/\\~]|\.\.|[A-Za-z]:")
 
 
 def match_ids(names: Sequence[str], samples: Sequence[Sample]) -> list[int]:
-    """For each sample, the position of its name among the distinct `names`, or −1.
+    """Find which of the names in a user's file stands for each sample.
 
     A name is a sample's id, or the end of its path, with or without the suffix and in any letter
     case. Absolute paths from another machine are found too, with a warning.
+
+    Args:
+        names: The names, without repeats.
+        samples: The samples to look for.
+
+    Returns:
+        For each sample, the position of its name in `names`, or −1 if it has none.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> ada = biobench.Sample("1", "Ada", Path("photos/ada.jpg"))
+        >>> bo = biobench.Sample("2", "Bo", Path("photos/bo.jpg"))
+        >>> biobench.match_ids(["cy.jpg", "ada"], [ada, bo])
+        [1, -1]
     """
     positions = {name: at for at, name in enumerate(names)}
     found = [positions.get(sample.id, -1) for sample in samples]

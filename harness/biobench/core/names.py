@@ -6,7 +6,15 @@ from functools import lru_cache
 
 
 def name_order(name: str) -> tuple[str, str]:
-    """Sorts without regard to letter case, and 2 before 10."""
+    """Return a key for sorting that ignores letter case, and puts 2 before 10.
+
+    Args:
+        name: The name to sort.
+
+    Examples:
+        >>> sorted(["s10", "S3", "s2"], key=biobench.name_order)
+        ['s2', 'S3', 's10']
+    """
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()), name
 
 
@@ -21,10 +29,26 @@ def slug(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def column_name(text: str) -> str:
-    """A heading in the one form in which `Skin Tone` and `skin-tone` are the same."""
+    """Put a column's heading in a standard form, so that different spellings compare equal.
+
+    Args:
+        text: The heading as it is written.
+
+    Examples:
+        >>> biobench.column_name("Skin Tone"), biobench.column_name("skin-tone")
+        ('skin_tone', 'skin_tone')
+    """
     return re.sub(r"[\W_]+", "_", text.casefold()).strip("_")
 
 
 def is_blank(cell: str) -> bool:
-    """Whether it says that there is no value."""
+    """Tell whether a table's cell is empty, or says that there is no value.
+
+    Args:
+        cell: Its text, without spaces around it.
+
+    Examples:
+        >>> biobench.is_blank("N/A"), biobench.is_blank("0")
+        (True, False)
+    """
     return cell.casefold() in ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "unknown", "-", "?")

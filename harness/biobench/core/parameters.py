@@ -59,7 +59,21 @@ def parameters_of(target: Any) -> dict[str, Parameter]:
 
 
 def check_parameters(component: Any) -> None:
-    """Raise InputError if a component that is used on its own holds a value outside its type."""
+    """Raise `InputError` if a component holds a value that its annotations do not allow.
+
+    A run checks the settings itself. This is for a component that is also used on its own.
+
+    Args:
+        component: An object that keeps each argument of its constructor under the same name.
+
+    Examples:
+        >>> class Nearest:
+        ...     def __init__(self, k: biobench.Count = 1):
+        ...         self.k = k
+        >>> biobench.check_parameters(Nearest(k=0))
+        Traceback (most recent call last):
+        biobench.core.errors.InputError: k=0...
+    """
     for name, parameter in parameters_of(type(component)).items():
         parameter.convert(name, getattr(component, name))
 

@@ -12,6 +12,20 @@ _MARKS = codecs.BOM_UTF8 + codecs.BOM_UTF16
 
 
 def read_text(path: Path) -> str:
+    """Read a text file in whichever encoding it has.
+
+    Args:
+        path: The file.
+
+    Raises:
+        InputError: If it is missing, empty, compressed or too large.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("names.txt").write_text("Zoë", encoding="utf-16")
+        >>> biobench.read_text(Path("names.txt"))
+        'Zoë'
+    """
     if not path.is_file():
         raise InputError(f"no file {path}")
     if path.suffix.lower() in (".gz", ".zip", ".bz2", ".xz", ".zst", ".7z"):

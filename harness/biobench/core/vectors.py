@@ -8,7 +8,16 @@ from biobench.core.contracts import Array
 
 
 def unit_length(rows: Array) -> Array:
-    """Scaled to length 1 along the last axis; zeros stay zeros."""
+    """Scale vectors to length 1. A vector of zeros stays as it is.
+
+    Args:
+        rows: An array with the vectors along its last axis.
+
+    Examples:
+        >>> import numpy as np
+        >>> biobench.unit_length(np.array([[3, 4], [0, 0]])).tolist()
+        [[0.6, 0.8], [0.0, 0.0]]
+    """
     lengths = np.sqrt(np.einsum("...i,...i->...", rows, rows))[..., None]
     return rows / np.where(lengths == 0, 1, lengths)
 

@@ -75,7 +75,26 @@ def estimate_figures(
     points: OperatingPoints | None = None,
     dev: pd.DataFrame | None = None,
 ) -> dict[str, dict[str, Estimate]]:
-    """The figures of `all_figures` that have a value, by condition, with their intervals."""
+    """Compute the figures of a table of trials, each with its 95% confidence interval.
+
+    These are the figures of `all_figures` that have a value.
+
+    Args:
+        trials: A row per trial, as `read_scores` and `Result.trials` return them.
+        protocol: The `record.protocol` of a result, which names the conditions.
+        points: The false match rates at which to give figures.
+        dev: Other trials, which set the thresholds for figures such as `hter`.
+
+    Returns:
+        An `Estimate` by condition, then by figure. The condition "all" has every trial.
+
+    Examples:
+        >>> table = biobench.run("synthetic-gallery", "hog", jobs=0)
+        >>> trials = biobench.load_result(table.folder[0]).trials()
+        >>> eer = biobench.estimate_figures(trials)["all"]["eer"]
+        >>> eer.low < eer.value < eer.high
+        True
+    """
     found: dict[str, dict[str, Estimate]] = {}
     conditions = by_condition(trials, protocol, points or OperatingPoints(), resampled, dev)
     dev_subjects = np.inf if dev is None else resampled(dev)[dev["genuine"].to_numpy()].subjects()

@@ -33,9 +33,23 @@ def all_figures(
     points: OperatingPoints | None = None,
     dev: pd.DataFrame | None = None,
 ) -> dict[str, dict[str, Any]]:
-    """Plain numbers for each of the protocol's conditions, and for "all".
+    """Compute the figures of a table of trials as plain numbers, without intervals.
 
-    With `dev`, also the rates at the thresholds of those trials.
+    Args:
+        trials: A row per trial, with at least the columns `genuine` and `score`.
+        protocol: The `record.protocol` of a result, which names the conditions.
+        points: The false match rates at which to give figures.
+        dev: Other trials, which set the thresholds for figures such as `hter`.
+
+    Returns:
+        The figures by condition, then by name. The condition "all" has every trial.
+
+    Examples:
+        >>> import pandas as pd
+        >>> genuine = [True, True, False, False]
+        >>> trials = pd.DataFrame({"genuine": genuine, "score": [0.9, 0.4, 0.5, 0.1]})
+        >>> biobench.all_figures(trials)["all"]["auc"]
+        0.75
     """
     points, found = points or OperatingPoints(), {}
     conditions = by_condition(trials, protocol, points, lambda own: Weights(len(own)), dev)

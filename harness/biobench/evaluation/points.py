@@ -14,7 +14,16 @@ _MOST_TARGETS = 50
 
 @dataclass(frozen=True)
 class OperatingPoints:
-    """`fmr` is by default each power of ten that the trials can reach. `prior` is minDCF's P."""
+    """The false match rates (FMR) at which figures are given, and the prior of minDCF.
+
+    Args:
+        fmr: The rates. By default, each power of ten that the trials can reach.
+        prior: The share of genuine trials that the minimum detection cost (minDCF) assumes.
+
+    Examples:
+        >>> biobench.OperatingPoints(fmr=(0.05, 0.001))
+        OperatingPoints(fmr=(0.05, 0.001), prior=0.01)
+    """
 
     fmr: tuple[float, ...] = ()
     prior: float = 0.01
@@ -23,7 +32,16 @@ class OperatingPoints:
     def of(
         cls, fmr: str | float | Iterable[float] | None = None, prior: float = 0.01
     ) -> "OperatingPoints":
-        """`fmr` is a rate, several, or text such as "1e-4,1e-6"."""
+        """Check and sort what a user gave.
+
+        Args:
+            fmr: A rate, several, or text with commas between them.
+            prior: The share of genuine trials that minDCF assumes.
+
+        Examples:
+            >>> biobench.OperatingPoints.of("1e-4,1e-2").fmr
+            (0.01, 0.0001)
+        """
         if isinstance(fmr, str):
             given: Sequence[object] = fmr.split(",")
         else:
@@ -34,7 +52,12 @@ class OperatingPoints:
         return cls(tuple(sorted(rates, reverse=True)), _rate("prior", prior))
 
     def targets(self, impostors: int, headline: str = "") -> list[float]:
-        """For so many impostor trials, with the one that `headline` names."""
+        """Return the rates to report, from the highest to the lowest.
+
+        Args:
+            impostors: How many impostor trials there are.
+            headline: The figure to rank by. If it names a rate, that is added.
+        """
         powers = range(1, max(_ALWAYS_NAMED, len(str(impostors)) - 1) + 1)
         chosen = self.fmr or [float(f"1e-{power}") for power in powers]
         named = re.findall(r"_at_fmr_(0\.\d+)", headline)

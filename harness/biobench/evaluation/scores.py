@@ -14,7 +14,19 @@ class Scores:
     """Genuine and impostor scores, sorted once for all metrics.
 
     A trial is accepted when its score is at least the threshold. NaN marks a failed trial, which is
-    a non-match at every threshold.
+    a non-match at every threshold. The false match rate (FMR) is the share of impostor trials that
+    are accepted, and the false non-match rate (FNMR) the share of genuine trials that are not.
+
+    Args:
+        genuine: The scores of trials with the same person on both sides. Higher means more alike.
+        impostor: The scores of trials with two different people.
+
+    Examples:
+        >>> scores = biobench.Scores(genuine=[0.9, 0.8, 0.7, 0.3], impostor=[0.6, 0.4, 0.2, 0.1])
+        >>> scores.eer(), scores.threshold_at_eer()
+        (0.25, 0.6)
+        >>> scores.fnmr_at_fmr(0.5)
+        0.0
     """
 
     def __init__(self, genuine: ArrayLike, impostor: ArrayLike) -> None:
@@ -25,11 +37,19 @@ class Scores:
         self.n_failed = self.n_genuine + self.n_impostor - scored
 
     def errors(self, threshold: ArrayLike) -> tuple[Array, Array]:
-        """How many false matches and false non-matches. A NaN threshold accepts nothing."""
+        """Count the false matches and the false non-matches.
+
+        Args:
+            threshold: One threshold, or an array of them. NaN accepts nothing.
+        """
         return self._curve.errors(np.asarray(threshold, float))
 
     def rates(self, threshold: ArrayLike) -> tuple[Array, Array]:
-        """FMR and FNMR."""
+        """Return FMR and FNMR.
+
+        Args:
+            threshold: One threshold, or an array of them.
+        """
         return self._curve.rates(np.asarray(threshold, float))
 
     def roc(self) -> tuple[Array, Array, Array]:
@@ -39,11 +59,14 @@ class Scores:
         return *self.rates(thresholds), thresholds
 
     def eer(self) -> float:
-        """The mean of FMR and FNMR where they are closest; of two such places, the stricter."""
+        """The equal error rate: the mean of FMR and FNMR where they are closest.
+
+        Of two such places, the one with the higher threshold counts.
+        """
         return float(self._curve.at_eer()[0])
 
     def threshold_at_eer(self) -> float:
-        """The lowest score that is accepted there."""
+        """The lowest score that is accepted at the equal error rate."""
         return float(self._curve.at_eer()[1])
 
     def auc(self) -> float:
@@ -51,17 +74,29 @@ class Scores:
         return float(self._curve.auc())
 
     def fnmr_at_fmr(self, fmr: float) -> float | None:
-        """The lowest FNMR with an FMR of at most `fmr`; None if there are too few impostors."""
+        """The lowest FNMR within a limit on FMR; None if there are too few impostors to tell.
+
+        Args:
+            fmr: The highest FMR allowed.
+        """
         if not self._curve.reaches(fmr):
             return None
         return float(self.rates(self.threshold_at_fmr(fmr))[1])
 
     def threshold_at_fmr(self, fmr: float) -> float:
-        """The lowest threshold with an FMR of at most `fmr`."""
+        """The lowest threshold within a limit on FMR.
+
+        Args:
+            fmr: The highest FMR allowed.
+        """
         return float(self._curve.threshold_at_fmr(fmr))
 
     def min_dcf(self, prior: float = 0.01) -> float:
-        """The least of P·FNMR + (1 − P)·FMR, divided by min(P, 1 − P), where P is `prior`."""
+        """The minimum detection cost: the least P·FNMR + (1 − P)·FMR, divided by min(P, 1 − P).
+
+        Args:
+            prior: P, the share of genuine trials to assume.
+        """
         return float(self._curve.min_dcf(prior))
 
     def best_threshold(self) -> float:

@@ -11,7 +11,22 @@ from biobench.evaluation.weights import Weights
 
 
 class Searches:
-    """Trials seen as one search of the gallery per probe. The arguments have an entry per trial."""
+    """Trials seen as identification, in which each probe searches a gallery.
+
+    A probe's mate is the gallery's entry for the same person.
+
+    Args:
+        probes: For each trial, the name of its probe.
+        genuine: For each trial, whether it compares the probe with its mate.
+        scores: For each trial, its score. Higher means more alike.
+
+    Examples:
+        Ada's mate comes first, and Bo's comes second:
+
+        >>> probes, genuine = ["ada", "ada", "bo", "bo"], [True, False, False, True]
+        >>> biobench.Searches(probes, genuine, [0.9, 0.2, 0.6, 0.5]).cmc().tolist()
+        [0.5, 1.0]
+    """
 
     def __init__(self, probes: ArrayLike, genuine: ArrayLike, scores: ArrayLike) -> None:
         probe, names = pd.factorize(np.asarray(probes))
@@ -34,9 +49,14 @@ class Searches:
         return np.cumsum(found) / self._mated.sum()
 
     def open_set(self, weights: Weights | None = None) -> Curve:
-        """A curve whose FNMR is FNIR, and whose FMR is FPIR. `weights` are those of the trials.
+        """Return the error rates of searches that may find nobody, as a curve over thresholds.
 
-        If all probes have a mate, each is also searched with its mate taken out of the gallery.
+        Its FNMR is FNIR, the share of searches that miss their mate. Its FMR is FPIR, the share of
+        searches without a mate that still return someone. If all probes have a mate, each is also
+        searched with its mate taken out of the gallery.
+
+        Args:
+            weights: How much each trial counts in each resample. By default, each counts once.
         """
         each = Weights(len(self._trial)) if weights is None else weights[self._trial].by_probe()
         found = np.where(self._ahead == 0, self._mate, np.nan)
@@ -48,7 +68,23 @@ class Searches:
 
 
 def cmc(probes: ArrayLike, genuine: ArrayLike, scores: ArrayLike) -> Array:
-    """The share of probes found by each rank. Probes without a genuine trial are left out."""
+    """Compute the cumulative match characteristic: the share of probes found by each rank.
+
+    Probes without a genuine trial are left out.
+
+    Args:
+        probes: For each trial, the name of its probe.
+        genuine: For each trial, whether both sides are the same person.
+        scores: For each trial, its score. Higher means more alike.
+
+    Returns:
+        An array that starts with the rate at rank 1.
+
+    Examples:
+        >>> probes, genuine = ["ada", "ada", "bo", "bo"], [True, False, False, True]
+        >>> biobench.cmc(probes, genuine, [0.9, 0.2, 0.6, 0.5]).tolist()
+        [0.5, 1.0]
+    """
     return Searches(probes, genuine, scores).cmc()
 
 
@@ -69,7 +105,19 @@ def mean_of_curves(curves: list[Array]) -> Array:
 
 
 def is_identification(trials: pd.DataFrame) -> bool:
-    """For scores without a protocol: whether several probes each meet one and the same gallery."""
+    """Tell whether several probes each meet one and the same gallery, so that there are ranks.
+
+    This is for scores that come without a protocol.
+
+    Args:
+        trials: A row per trial, with the columns `probe`, and `reference` or `reference_subject`.
+
+    Examples:
+        >>> import pandas as pd
+        >>> trials = pd.DataFrame({"probe": ["x", "x", "y", "y"], "reference": ["a", "b"] * 2})
+        >>> biobench.is_identification(trials), biobench.is_identification(trials[:3])
+        (True, False)
+    """
     side = next((name for name in ("reference", "reference_subject") if name in trials), None)
     if not side or "probe" not in trials or "fold" in trials:
         return False

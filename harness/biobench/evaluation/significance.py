@@ -22,7 +22,23 @@ class Difference:
 
 
 def difference(first: Estimate, second: Estimate) -> Difference:
-    """`first` − `second`. The interval leaves out 0 where the p-value is below 0.05."""
+    """Test whether two systems differ in a figure, on the same trials.
+
+    Args:
+        first: One system's estimate, from `assess` or `estimate_figures`.
+        second: The other system's estimate of the same figure.
+
+    Returns:
+        `first` − `second`, with its 95% interval and p-value. The interval leaves out 0 where the
+        p-value is below 0.05. With too few subjects, both are NaN.
+
+    Examples:
+        >>> table = biobench.run("synthetic-gallery", "hog", settings={"hog.pca": [2, 9]}, jobs=0)
+        >>> results = biobench.load_results(table.folder.unique())
+        >>> a, b = (biobench.estimate_figures(each.trials())["all"]["eer"] for each in results)
+        >>> biobench.difference(a, b)
+        Difference(value=..., low=..., high=..., p_value=...)
+    """
     if not (first.has_interval and second.has_interval):
         return Difference(first.value - second.value, np.nan, np.nan, np.nan)
     value, (noise,), (error,) = _against(first, _stacked([second]))

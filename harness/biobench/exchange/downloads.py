@@ -12,10 +12,18 @@ from biobench.core.folders import models_folder
 def fetch_weights(
     name: str, url: str, sha256: str | None, check: Callable[[Path], object] | None = None
 ) -> Path:
-    """The file `name` in the models folder, downloaded from `url` unless it is there already.
+    """Download a file into the models folder, unless it is there already, and return its path.
 
-    `sha256` may be None only where `url` itself pins the content, as a commit does. Then give
-    `check`, which reads the download, and raises an error if it is not to be kept.
+    Args:
+        name: The file's name in that folder.
+        url: Where to get it.
+        sha256: Its checksum. It may be None only where `url` itself pins the content, as a commit
+            does. Then give `check`.
+        check: A function that reads the download, and raises an error if it is not to be kept.
+
+    Examples:
+        >>> url = "https://example.org/mine.onnx"
+        >>> path = biobench.fetch_weights("mine.onnx", url, sha256="9f86d0…")  # doctest: +SKIP
     """
     path = models_folder() / name
     if path.is_file() and (sha256 == file_sha256(path) if sha256 else not no_content(path)):

@@ -65,7 +65,22 @@ def find_header(
 
 
 def read_table(path: Path, required: Columns) -> Iterator[Row]:
-    """The rows below the header. `required` gives the other names that each column may have."""
+    r"""Read the rows of a CSV file or a spreadsheet, wherever its header is.
+
+    Args:
+        path: The file.
+        required: From each column that it must have to the other names that the column may have.
+
+    Yields:
+        Each row below the header. Its errors name the file and the line.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("people.csv").write_text("Person;Age\nAda;36\n")
+        >>> for row in biobench.read_table(Path("people.csv"), {"subject": ["person"], "age": []}):
+        ...     print(row.text("subject"), row.number("age"))
+        Ada 36.0
+    """
     text = table_text(path, lambda sheet: bool(find_header(sheet, required, path)))
     header = find_header(text, required, path)
     if header is None:
@@ -80,7 +95,15 @@ def read_table(path: Path, required: Columns) -> Iterator[Row]:
 
 
 def spreadsheet_text(text: str) -> str:
-    """Text for a CSV cell, which a spreadsheet will not run as a formula."""
+    """Make text safe for a CSV cell, so that a spreadsheet will not run it as a formula.
+
+    Args:
+        text: The cell's text.
+
+    Examples:
+        >>> print(biobench.spreadsheet_text("=1+1"))
+        '=1+1
+    """
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 

@@ -37,9 +37,21 @@ _OTHER_NAMES = {
 
 
 def read_trial_list(path: Path, folds: int | None = None) -> TrialList:
-    """Its samples' ids and paths are as the list writes them.
+    r"""Read a list of trials, such as LFW's pairs.txt or a verification file of InsightFace.
 
-    With `folds`, it is cut into so many consecutive parts, whatever folds it has itself.
+    Args:
+        path: The list.
+        folds: Cut it into so many consecutive parts, whatever folds it has itself.
+
+    Returns:
+        The trials. Their samples' ids and paths are as the list writes them.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("pairs.txt").write_text("a1.jpg a2.jpg 1\na1.jpg b1.jpg 0\n")
+        >>> listed = biobench.read_trial_list(Path("pairs.txt"))
+        >>> listed.blocks[0].genuine.tolist()
+        [True, False]
     """
     if path.suffix.lower() == ".bin":
         return _from_bin(path, folds)

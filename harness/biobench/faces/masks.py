@@ -107,9 +107,22 @@ def masked(
     scale: float = 1,
     colour: Sequence[int] = (0, 0, 0),
 ) -> Array:
-    """`image` with the masks of a crop. `crop.affine` leads from `image` to that crop.
+    """Return a copy of an image in which parts of the face are painted over.
 
-    A mask may be a name, such as "eyes". Each is enlarged by `scale` about its own centre.
+    Args:
+        image: The RGB pixels.
+        crop: The face, whose landmarks place the masks. Its `affine` leads from `image` to it.
+        masks: The masks, or their names, such as "eyes" and "mouth".
+        scale: Enlarges each mask about its own centre.
+        colour: The paint's red, green and blue, from 0 to 255.
+
+    Examples:
+        >>> import numpy as np
+        >>> white = np.full((200, 200, 3), 255, np.uint8)
+        >>> landmarks = np.array([[70, 80], [130, 80], [100, 110], [80, 140], [120, 140]])
+        >>> crop = biobench.aligned(biobench.Face(white, landmarks), biobench.ARCFACE)
+        >>> biobench.masked(white, crop, ["eyes"])[80, 70].tolist()  # at the left eye
+        [0, 0, 0]
     """
     image, back = image.copy(), cv2.invertAffineTransform(crop.affine)
     size = image.shape[1::-1]

@@ -18,7 +18,15 @@ DataPaths = Mapping[str, str | Path]
 
 
 def parse_data(values: Iterable[str]) -> dict[str, Path]:
-    """The values of `--data NAME=PATH`."""
+    """Turn the values of a command's `--data` options into the `data` that functions take.
+
+    Args:
+        values: Each is written NAME=PATH.
+
+    Examples:
+        >>> biobench.parse_data(["lfw=data/lfw"])["lfw"].parts
+        ('data', 'lfw')
+    """
     paths = {}
     for value in values:
         name, _, path = value.partition("=")

@@ -25,6 +25,14 @@ def reported_tables(path: Path) -> list[ReportedTable]:
 
 
 def reported_figures() -> list[ReportedTable]:
+    """Return the tables of figures that papers report, from all installed plugins.
+
+    A file of them that cannot be read is named in a warning.
+
+    Examples:
+        >>> [table.title for table in biobench.reported_figures()]
+        [...'Table 2: EER on Bosphorus (%)'...]
+    """
     tables = []
     for entry in registry().of("reported"):
         try:

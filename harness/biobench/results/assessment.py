@@ -55,9 +55,21 @@ def assess(
     points: OperatingPoints | None = None,
     clean: Assessment | None = None,
 ) -> Assessment:
-    """`trials` is `result.trials()`.
+    """Compute what a leaderboard shows of a result: figures with intervals, and rates by group.
 
-    `rates` are at the threshold of `clean`: the same system without masks or degradation.
+    Args:
+        result: A stored result.
+        trials: Its `result.trials()`.
+        points: The false match rates at which to give figures.
+        clean: The assessment of the same system without masks or degradation. If it is given,
+            `rates` are at its threshold.
+
+    Examples:
+        >>> table = biobench.run("synthetic-gallery", "hog", jobs=0)
+        >>> result = biobench.load_result(table.folder[0])
+        >>> eer = biobench.assess(result, result.trials()).figures["smiling"]["eer"]
+        >>> eer.low < eer.value < eer.high
+        True
     """
     protocol, points = result.record.protocol, points or OperatingPoints()
     if trials_digest(trials) != protocol.trials_sha256:

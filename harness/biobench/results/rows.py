@@ -17,7 +17,18 @@ from biobench.results.storing import Result
 def result_rows(
     results: Iterable[Result], points: OperatingPoints | None = None
 ) -> list[dict[str, Any]]:
-    """One row per result and condition, as `--json` prints it. `points` add to the stored ones."""
+    """List the figures of results as `--json` prints them: a dict per result and condition.
+
+    Args:
+        results: Stored results.
+        points: False match rates at which to give figures, beside the stored ones.
+
+    Examples:
+        >>> _ = biobench.run("synthetic-gallery", "hog", jobs=0)
+        >>> row = biobench.result_rows(biobench.load_results(["results"]))[0]
+        >>> row["condition"], row["metrics"]["n_genuine"]
+        ('smiling', 10)
+    """
     rows = []
     for result in results:
         record, further = result.record, {}
@@ -50,7 +61,20 @@ def with_groups(result: Result, points: OperatingPoints) -> list[dict[str, Any]]
 
 
 def group_rows(found: Assessment) -> list[dict[str, Any]]:
-    """The row "overall" of each attribute has the ratio of the worst group's FMR to its own."""
+    """List the error rates of each group of people, such as each gender, with their intervals.
+
+    Args:
+        found: What `assess` returned.
+
+    Returns:
+        A dict per group, and none if the protocol has no groups. Each attribute also has the group
+        "overall", whose `worst_fmr_ratio` is the worst group's false match rate over its own.
+
+    Examples:
+        >>> table = biobench.run("rfw", "mobilefacenet", data={"rfw": "data/rfw"})  # doctest: +SKIP
+        >>> result = biobench.load_result(table.folder[0])  # doctest: +SKIP
+        >>> rows = biobench.group_rows(biobench.assess(result, result.trials()))  # doctest: +SKIP
+    """
     rows, disparities = [], found.disparities
     for group in found.groups:
         row = {"attribute": group.attribute, "group": group.name, "subjects": group.subjects}
@@ -66,7 +90,19 @@ def group_rows(found: Assessment) -> list[dict[str, Any]]:
 
 
 def result_table(results: Iterable[Result], points: OperatingPoints | None = None) -> pd.DataFrame:
-    """One row per result and condition, with a column per metric."""
+    """Make the table that `run` returns: a row per result and condition, and a column per figure.
+
+    Args:
+        results: Stored results.
+        points: False match rates at which to give figures, beside the stored ones.
+
+    Examples:
+        >>> _ = biobench.run("synthetic-gallery", "hog", jobs=0)
+        >>> results = biobench.load_results(["results"])
+        >>> table = biobench.result_table(results, biobench.OperatingPoints.of(0.05))
+        >>> "fnmr_at_fmr_0.05" in table
+        True
+    """
     names = ["protocol", "condition", "system", "label"]
     rows = [
         {name: row[name] for name in names} | row.pop("metrics") | row

@@ -23,15 +23,39 @@ MAX_RECORD_BYTES = 200_000_000
 
 @dataclass(frozen=True)
 class Result:
+    """One system's stored scores on one protocol, as `load_result` returns them.
+
+    Attributes:
+        folder: Where it is stored.
+        record: What its result.json holds, such as `label`, `protocol`, `parameters` and `metrics`.
+    """
+
     folder: Path
     record: Record
 
     def trials(self) -> pd.DataFrame:
-        """Every trial that is reported, with its score."""
+        """Read every trial that is reported, with its score, which is NaN if the trial failed.
+
+        Examples:
+            >>> table = biobench.run("synthetic-gallery", "hog", jobs=0)
+            >>> trials = biobench.load_result(table.folder[0]).trials()
+            >>> trials[["reference", "probe", "genuine"]].head(2)
+               reference     probe  genuine
+            0  g00/front  g00/left     True
+            1  g01/front  g00/left    False
+        """
         return read_trials(self.folder / "scores.parquet", self.record.protocol)
 
     def dev_trials(self) -> pd.DataFrame | None:
-        """Those that set the thresholds, if there are any. With folds, all of them for each."""
+        """Read the trials that set the thresholds, or return None if the protocol has none.
+
+        With folds, all of them are listed for each fold.
+
+        Examples:
+            >>> table = biobench.run("synthetic-gallery", "hog", jobs=0)
+            >>> biobench.load_result(table.folder[0]).dev_trials() is None
+            True
+        """
         protocol = self.record.protocol
         return (
             read_dev_trials(self.folder / "dev.parquet", protocol) if protocol.dev_sha256 else None
@@ -75,6 +99,19 @@ def store(out: Path, key: str, record: Record, scored: Scored) -> Result:
 
 
 def load_result(folder: str | Path) -> Result:
+    """Read one stored result.
+
+    Args:
+        folder: The folder that holds its result.json. The table of `run` has it in `folder`.
+
+    Raises:
+        InputError: If the folder holds no result that can be read.
+
+    Examples:
+        >>> table = biobench.run("synthetic-gallery", "hog", jobs=0)
+        >>> biobench.load_result(table.folder[0]).record.label
+        'hog'
+    """
     folder = Path(folder)
     try:
         if (folder / "result.json").stat().st_size > MAX_RECORD_BYTES:
@@ -107,7 +144,16 @@ def result_folders(folders: Iterable[str | Path]) -> list[Path]:
 
 
 def load_results(folders: Iterable[str | Path]) -> list[Result]:
-    """All results in or below `folders`. One that cannot be read is named in a warning."""
+    """Read all results in or below some folders. One that cannot be read is named in a warning.
+
+    Args:
+        folders: Where to look.
+
+    Examples:
+        >>> _ = biobench.run("synthetic-gallery", "hog", jobs=0)
+        >>> [result.record.label for result in biobench.load_results(["results"])]
+        ['hog']
+    """
     results = []
     for folder in result_folders(folders):
         try:

@@ -37,6 +37,17 @@ def read_dev_trials(path: Path, protocol: ProtocolRecord) -> pd.DataFrame:
 
 
 def scores_sha256(scores: Array) -> str:
+    """Return the SHA-256 checksum of an array of scores, in hexadecimal.
+
+    Args:
+        scores: The scores. Their order and their dtype both count.
+
+    Examples:
+        >>> import numpy as np
+        >>> scores = np.array([0.9, 0.2])
+        >>> biobench.scores_sha256(scores) == biobench.scores_sha256(scores[::-1])
+        False
+    """
     return hashlib.sha256(np.ascontiguousarray(scores).data).hexdigest()
 
 

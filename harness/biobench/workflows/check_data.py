@@ -48,9 +48,23 @@ def check_data(
     progress: bool = True,
     sheet: str | Path | None = None,
 ) -> DataCheck:
-    """Read and crop every image of a dataset's main protocol, or of the protocol `name`.
+    """Read and crop every image that a protocol uses, to find problems before a run does.
 
-    `sheet` names a picture to write, with the crops as systems will get them.
+    Args:
+        name: A protocol, or a dataset, which stands for its main protocol.
+        path: Where the data is, unless it is where runs look for it by default.
+        jobs: How many worker processes: all cores by default, and 0 to stay in this process.
+        progress: Whether to show it, on standard error.
+        sheet: A picture to write, with the crops as systems will get them.
+
+    Returns:
+        The numbers of `subjects`, `images` and `trials`, whether the data is `as_published`, and a
+        table of `problems`.
+
+    Examples:
+        >>> found = biobench.check_data("synthetic-gallery", jobs=0)
+        >>> found.trials, len(found.problems)
+        (300, 0)
     """
     if sheet:
         check_sheet_path(Path(sheet))

@@ -35,11 +35,27 @@ def export_trials(
     *,
     format: Format = "trials",
 ) -> Path:
-    """Write a protocol's pairs and their cropped, masked images, and return the main file.
+    """Write a protocol's pairs and their cropped, masked images, for another system to score.
 
-    - "trials" is for a closed system: neither names nor order tell which pairs are genuine.
-    - "list" is `pairs.csv` with labels, folds and subjects, and `pairs.txt` with `a b 1` lines.
-    - "bin" is InsightFace's verification file, whose faces are aligned.
+    The formats are:
+
+    - "trials", for a closed system: neither names nor order tell which pairs are genuine.
+    - "list": `pairs.csv` with labels, folds and subjects, and `pairs.txt` with `a b 1` lines.
+    - "bin": InsightFace's verification file, whose faces are aligned.
+
+    Args:
+        protocol: Its name, or its file.
+        out: The folder to write into. Except for "bin", it must be new or empty.
+        data: From the names of datasets to where they are.
+        jobs: How many worker processes: all cores by default, and 0 to stay in this process.
+        format: One of the three above.
+
+    Returns:
+        The main file. For "trials", fill in its column `score` and give it to `import_scores`.
+
+    Examples:
+        >>> biobench.export_trials("synthetic-gallery", "for-acme", jobs=0).name
+        'trials.csv'
     """
     if format not in get_args(Format):
         raise unknown("format", format, get_args(Format))

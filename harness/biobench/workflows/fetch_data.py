@@ -18,9 +18,19 @@ from biobench.protocols.plan import make_plan
 def fetch_data(
     name: str, path: str | Path | None = None, *, mirror: str | None = None, progress: bool = True
 ) -> Path:
-    """Put the dataset in `path`, by default where runs look for it, and return that folder.
+    """Download and unpack a dataset, after showing its terms of use.
 
-    `mirror` is the address of a folder that holds the same files under the same names.
+    Args:
+        name: The dataset.
+        path: The folder to put it in; by default, where runs look for it.
+        mirror: The address of a folder that holds the same files under the same names.
+        progress: Whether to show it, on standard error.
+
+    Returns:
+        The dataset's folder.
+
+    Examples:
+        >>> folder = biobench.fetch_data("lfw")  # doctest: +SKIP
     """
     name, download = _download_of(name)
     folder = Path(path or data_folder() / name).expanduser().absolute()

@@ -31,15 +31,24 @@ def fuse(
     fuser: str = DEFAULT_FUSER,
     out: str | Path = "results",
 ) -> Result:
-    """Store the fusion of two or more results on one protocol, which needs dev trials or folds.
+    r"""Combine the scores of stored results into a new result, and store that.
 
-        biobench.fuse("results/lfw/mobilefacenet-4f1c…", "results/lfw/acme-9a07…", name="Both")
+    The results share one protocol. It needs dev trials or folds, so that the fusion is not fitted
+    on the trials that test it.
 
     Args:
-        results: Their folders.
-        name: To show; by default it lists theirs.
+        *results: The folders of two or more results.
+        name: The name to show; by default it lists theirs.
         fuser: The method that makes one score of theirs.
         out: The folder for the results.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> protocol = 'extends = "synthetic-gallery"\ndev_subjects.last = "g03"'
+        >>> _ = Path("with-dev.toml").write_text(protocol)
+        >>> table = biobench.run("with-dev.toml", "hog", settings={"hog.pca": [2, 9]}, jobs=0)
+        >>> biobench.fuse(*table.folder.unique(), name="Both").record.label
+        'Both'
     """
     loaded = sorted(map(load_result, results), key=lambda each: each.record.label)
     protocol = _common_protocol(loaded)

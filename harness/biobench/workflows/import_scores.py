@@ -36,9 +36,26 @@ def import_scores(
     distance: bool = False,
     trained_on: str | None = None,
 ) -> Result:
-    """Store a file with a reference, a probe and a score for each trial. A blank score failed.
+    """Store the scores that another system gave to a protocol's trials, as a result.
 
-    The names are those of `export_trials`, or the samples' own ids or paths.
+    Args:
+        protocol: Its name, or its file.
+        file: A table with a reference, a probe and a score for each trial. A blank score marks a
+            failed trial. The names are those of `export_trials`, or the samples' own ids or paths.
+        system: The name to show.
+        data: From the names of datasets to where they are.
+        out: The folder for the results.
+        distance: Whether lower scores mean more alike.
+        trained_on: The system's training data, which the leaderboard shows.
+
+    Examples:
+        Here the scores of `hog` stand for those of another system:
+
+        >>> table = biobench.run("synthetic-gallery", "hog", jobs=0)
+        >>> trials = biobench.load_result(table.folder[0]).trials()
+        >>> trials[["reference", "probe", "score"]].to_csv("acme.csv", index=False)
+        >>> biobench.import_scores("synthetic-gallery", "acme.csv", "Acme 3").record.label
+        'Acme 3'
     """
     loaded, path = load_protocol(protocol), Path(file)
     dataset, table = Datasets(data).of(loaded), _table(path)

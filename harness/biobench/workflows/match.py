@@ -72,7 +72,24 @@ def match(
     crop: str = "landmarks",
     device: Literal["cpu", "cuda", "auto"] = "cpu",
 ) -> Match:
-    """Compare two photos with a system that needs no fitting. `first` is the reference."""
+    """Compare two photos with a system that needs no fitting. Nothing of them is cached.
+
+    Args:
+        first: The file of the reference photo.
+        second: The file of the probe photo.
+        system: A name such as "mobilefacenet", a file, a function or an object, as for `run`.
+        settings: From the names of the system's parameters to their values.
+        crop: How the face is cut out: "landmarks", "aligned", "viola-jones" or "none".
+        device: For components that take `device`.
+
+    Returns:
+        The `score`, which is higher the more alike they are, the two cropped `faces`, and any
+        `correspondences` between points in them. Its `save_picture(path)` draws those.
+
+    Examples:
+        >>> found = biobench.match("passport.jpg", "selfie.jpg", "mobilefacenet")  # doctest: +SKIP
+        >>> print(found.score)  # doctest: +SKIP
+    """
     # The two faces are nobody's business afterwards, so they stay out of the cache.
     with (
         random_state_kept(),

@@ -65,9 +65,7 @@ def run(
     device: Device = "cpu",
     progress: bool = True,
 ) -> pd.DataFrame:
-    """Score systems, store the results, and return a row per system and condition.
-
-        biobench.run("lfw", ["mobilefacenet", "mine.npz"], data={"lfw": "data/lfw"})
+    """Score systems on a benchmark, store the results, and return their figures.
 
     Args:
         target: A protocol or a suite by name, a TOML file, or a list of trials.
@@ -80,12 +78,33 @@ def run(
         data: From the names of datasets to where they are.
         out: The folder for the results.
         fmr: False match rates at which to give figures, beside the powers of ten.
-        prior: The share of genuine trials that minDCF assumes.
+        prior: The share of genuine trials that the minimum detection cost (minDCF) assumes.
         jobs: How many worker processes: all cores by default, and 0 to stay in this process.
         scheduler: The address of a Dask scheduler.
         seed: For components that take `random_state`. It never changes the trials.
         device: For components that take `device`.
         progress: Whether to show it, on standard error.
+
+    Returns:
+        A row per system and condition, with a column per figure, such as `eer`. The column
+        `folder` says where each result is stored.
+
+    Raises:
+        InputError: If a name, a setting or the data is wrong.
+        RunError: If some systems failed. The results of the others are stored.
+
+    Examples:
+        >>> table = biobench.run("synthetic-gallery", "hog", jobs=0)
+        >>> table[["system", "condition", "eer"]].round(1)
+          system condition  eer
+        0    hog   smiling  0.4
+        1    hog    turned  0.4
+        2    hog       all  0.4
+
+        On real data, with a built-in network and your own embeddings:
+
+        >>> systems = ["mobilefacenet", "mine.npz"]
+        >>> table = biobench.run("lfw", systems, data={"lfw": "data/lfw"})  # doctest: +SKIP
     """
     points = OperatingPoints.of(fmr, prior)
     study = Study(target, _listed(systems), settings or {}, choose or {}, degrade)

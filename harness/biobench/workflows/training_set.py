@@ -23,7 +23,21 @@ def training_set(
     part: Literal["train", "test"] = "train",
     jobs: int | None = None,
 ) -> TrainingSet:
-    """The unmasked `training_views` of a protocol's training subjects, or of its test subjects."""
+    """Load a protocol's cropped faces by subject, to train a method of your own on them.
+
+    They are the protocol's `training_views`, without masks.
+
+    Args:
+        protocol: Its name, or its file. It must have training subjects.
+        data: From the names of datasets to where they are.
+        part: "train" for the training subjects, or "test" for the test subjects.
+        jobs: How many worker processes: all cores by default, and 0 to stay in this process.
+
+    Examples:
+        >>> training = biobench.training_set("synthetic-gallery", jobs=0)
+        >>> training.subjects[0], list(training.faces[0])
+        ('g10', ['left', 'front', 'smiling', 'right'])
+    """
     loaded = load_protocol(protocol)
     if not hasattr(loaded.built_engine(), "training_samples"):
         raise InputError(

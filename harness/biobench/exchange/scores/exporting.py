@@ -17,7 +17,21 @@ Format = Literal["bob", "pyeer", "csv"]
 
 
 def export(result: str | Path, format: Format, out: str | Path = ".") -> list[Path]:
-    """Write the scores into the folder `out`, and return the files. Failed trials are NaN."""
+    """Write a result's scores for another tool to read. Failed trials are NaN.
+
+    Args:
+        result: The result's folder.
+        format: "bob" for bob.measure, "pyeer" for pyeer, or "csv" for every column.
+        out: The folder to write into. A file that holds something else is never overwritten.
+
+    Returns:
+        The files. Dev trials get their own, with "-dev" in the name.
+
+    Examples:
+        >>> table = biobench.run("synthetic-gallery", "hog", jobs=0)
+        >>> [file.name for file in biobench.export(table.folder[0], "pyeer", out="scores")]
+        ['hog-...-genuine.txt', 'hog-...-impostor.txt']
+    """
     if format not in get_args(Format):
         raise unknown("format", format, get_args(Format))
     loaded = load_result(result)

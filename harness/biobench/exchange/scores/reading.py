@@ -46,20 +46,33 @@ def read_scores(
     histogram: bool | None = None,
     decimal: bare.Decimal | None = None,
 ) -> pd.DataFrame:
-    """A table with `genuine` and `score`, and the names and folds that the file has.
+    r"""Read another tool's file of scores, and work out its layout.
 
-    Distances are negated. Its `attrs` has `how` it was read, whether it held `distances`, and the
-    scores of any `attacks`, which are in no row. What could be read in two ways is refused.
+    A file that could be read in two ways is refused. The options then say which is meant.
 
     Args:
         file: The scores. With `impostor`, just the genuine ones, as for pyeer.
         impostor: The file of the impostor scores.
-        polarity: Whether higher or lower scores mean more alike.
-        score, label: The column of each, by its name or its place from 1.
+        polarity: "similarity" if higher scores mean more alike, or "distance" if lower ones do.
+        score: The column of the scores, by its name or its place from 1.
+        label: The column of the labels, by its name or its place from 1.
         genuine_label: The label that marks genuine trials, if that is not 1, true or the like.
         trials: A list of trials, or a file of nothing but labels, for a file that has none.
         histogram: Whether line n of `impostor` counts the scores that equal n.
         decimal: In files of scores alone, whether "0,31" has a decimal "comma", or is two cells.
+
+    Returns:
+        A table with `genuine` and `score`, and the names and folds that the file has. Distances
+        are negated. Its `attrs` has `how` it was read, whether it held `distances`, and the
+        scores of any `attacks`, which are in no row.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("scores.csv").write_text("label,score\n1,0.9\n0,0.2\n")
+        >>> biobench.read_scores("scores.csv")[["genuine", "score"]]
+           genuine  score
+        0     True    0.9
+        1    False    0.2
     """
     path, value = Path(file), None if genuine_label is None else str(genuine_label)
     if impostor is not None:

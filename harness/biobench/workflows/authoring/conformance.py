@@ -72,7 +72,21 @@ class Check:
 def plugin_checks(
     component: Any, settings: Mapping[str, Any] | None = None, data: DataPaths | None = None
 ) -> list[Check]:
-    """The checks of a component, which is given by its name, or as a .py file or an object."""
+    """List the checks of `check_plugin` without running them, so that each can be a test.
+
+    Args:
+        component: Its name, a .py file, or the object itself.
+        settings: From names like "dmml.k" to the value to check it with.
+        data: From the names of datasets to where they are, to check a reader or a protocol.
+
+    Returns:
+        Functions without arguments. Each raises `ConformanceError` if the component fails it.
+
+    Examples:
+        >>> checks = biobench.plugin_checks("hog")
+        >>> [check.name for check in checks]
+        ['worker', 'shapes', 'finite', 'determinism', ...]
+    """
     with using():
         entries, sweeps = _entries(named(component)), as_sweeps(settings or {})
     check_settings(sweeps, entries)
@@ -97,7 +111,21 @@ def plugin_checks(
 def check_plugin(
     component: Any, settings: Mapping[str, Any] | None = None, data: DataPaths | None = None
 ) -> pd.DataFrame:
-    """A row per check, whose `status` is "passed", "FAILED" or "not checked"."""
+    """Check that a component keeps its contract, as `biobench plugin check` does.
+
+    Args:
+        component: Its name, a .py file, or the object itself.
+        settings: From names like "dmml.k" to the value to check it with.
+        data: From the names of datasets to where they are, to check a reader or a protocol.
+
+    Returns:
+        A row per check, whose `status` is "passed", "FAILED" or "not checked".
+
+    Examples:
+        >>> biobench.check_plugin("synthetic-gallery")[["component", "check", "status"]]
+                            component  check  status
+        0  protocol synthetic-gallery  loads  passed
+    """
     rows, stopped = [], set()
     for check in plugin_checks(component, settings, data):
         status, detail = "not checked" if check.component in stopped else "passed", ""

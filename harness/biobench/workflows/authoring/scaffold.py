@@ -34,7 +34,21 @@ _FIRST_RUNS = {
 
 
 def new_plugin(name: str, kind: Kind, parent: str | Path = ".") -> Path:
-    """Write the package NAME/, whose component is called NAME, and return that folder."""
+    """Write a plugin package to start from, with one working component and its test.
+
+    Args:
+        name: The name of the component, and of the package's folder.
+        kind: The kind of component, such as "extractor", "matcher" or "dataset".
+        parent: Where to make that folder.
+
+    Returns:
+        The folder, which pip can install.
+
+    Examples:
+        >>> folder = biobench.new_plugin("edges", "extractor")
+        >>> sorted(path.name for path in folder.iterdir())
+        ['README.md', 'biobench_edges', 'pyproject.toml', 'tests']
+    """
     if kind not in KINDS:
         raise unknown("kind", kind, KINDS)
     check_name(name)

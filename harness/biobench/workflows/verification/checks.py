@@ -42,14 +42,23 @@ def verify(
     jobs: int | None = None,
     record: str | Path | None = None,
 ) -> pd.DataFrame:
-    """Returns a row per result and check, whose `status` is "passed", "FAILED" or "not checked".
+    """Check that stored results are what they claim to be, by computing them again.
 
     Args:
         folder: One or several, in or below which every result is checked.
-        data: From the names of datasets to where they are. Only then are trials rerun.
+        data: From the names of datasets to where they are. Trials are rerun only if their data is
+            at hand.
         protocol: The file of a protocol that is not installed.
-        jobs: How many worker processes.
+        jobs: How many worker processes: all cores by default, and 0 to stay in this process.
         record: A file to which the findings are added, for `report` to show.
+
+    Returns:
+        A row per result and check, whose `status` is "passed", "FAILED" or "not checked".
+
+    Examples:
+        >>> _ = biobench.run("synthetic-gallery", "hog", jobs=0)
+        >>> set(biobench.verify("results", jobs=0).status)
+        {'passed'}
     """
     places = [folder] if isinstance(folder, str | Path) else folder
     folders, datasets = result_folders(places), Datasets(data)
