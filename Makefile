@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint manual benchmarks
 
 demo: .venv/runnable
 	$(BIN)/biobench run demo --out results/demo
@@ -18,6 +18,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+manual: .venv/installed
+	$(BIN)/mkdocs build --strict
 
 .venv/runnable: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
