@@ -65,7 +65,8 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
-      - run: pip install --constraint constraints.txt .
+      - run: pip install --constraint constraints.txt '.[docs]'
+      - run: mkdocs build --strict
       - run: |
           biobench verify leaderboard/results --record leaderboard/verified.json
           biobench report leaderboard/results --html site

@@ -40,7 +40,7 @@ def report(
     "gender: female".
 
     Args:
-        folders: In or below which the results are; by default `results` and `leaderboard/results`.
+        *folders: Where the results are; by default `results` and `leaderboard/results`.
         systems: Only these, by their names, in which * matches any text. A dict leads from the
             names to show to such patterns.
         protocols: Only these, in this order.
@@ -72,7 +72,7 @@ def paper(
     """The stored results as tables for a paper, with the best in bold.
 
     Args:
-        folders: In or below which the results are; by default `results` and `leaderboard/results`.
+        *folders: Where the results are; by default `results` and `leaderboard/results`.
         format: "latex" or "markdown".
         systems: Only these, by their names, in which * matches any text. A dict leads from the
             names to show to such patterns.
@@ -106,7 +106,7 @@ def site(
 
     Args:
         out: The folder for the site.
-        folders: In or below which the results are; by default `results` and `leaderboard/results`.
+        *folders: Where the results are; by default `results` and `leaderboard/results`.
         faces_from: From the names of datasets to where they are. With it, errors show their faces.
         verified: The file that `biobench verify --record` wrote.
         manual: The address of the manual; by default `out`/manual, if it is there.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from biobench import Difference, Estimate
+from biobench_leaderboard.boards import Board
 from biobench_leaderboard.entries import Entry
 from biobench_leaderboard.terms import Glossary, Measure, measure_of
 
@@ -32,6 +33,7 @@ class Table:
     rows: list[dict[str, Cell]]
     notes: list[str] = field(default_factory=list)
     measures: dict[str, Measure] = field(default_factory=dict)  # where a heading does not tell
+    boards: dict[str, Board] = field(default_factory=dict)  # of the columns that are a board's
 
     @cached_property
     def headings(self) -> list[str]:

@@ -1,9 +1,9 @@
 """The table of systems by protocols."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import fmean
 
 from biobench_leaderboard.boards import Board
 from biobench_leaderboard.cells import Cell, Table, cell_of
@@ -17,10 +17,12 @@ def overview(boards: Sequence[Board], columns: Sequence[str] = ()) -> Table:
     """A column for each protocol's headline, or for each of the figures that `columns` names."""
     rows: dict[str, dict[str, Cell]] = defaultdict(dict)
     measures: dict[str, Measure] = {}
+    sources: dict[str, Board] = {}
     for board, title in zip(boards, board_titles(boards), strict=True):
         for name in [name for name in columns if name not in OTHER_COLUMNS] or [board.headline]:
             heading = f"{title}: {title_of(name)}"
             if cells := _cells(board, name):
+                sources[heading] = board
                 measures[heading] = measure_of(title_of(name)) or Measure()
             for entry, cell in cells.items():
                 rows[entry.label].setdefault("System", Cell(entry.name, entry=entry))
@@ -29,13 +31,13 @@ def overview(boards: Sequence[Board], columns: Sequence[str] = ()) -> Table:
     entries = [entry for board in boards for entry in board.entries]
     ordered = [rows[label] for label in _in_order(boards) if label in rows]
     note = (
-        "With 95% intervals. The best of each protocol is bold, and those that are not "
-        "significantly worse are underlined. A dash means that a system was not run."
+        "Systems are listed by their best place. Each protocol's best is bold, and those that are "
+        "not significantly worse are underlined. A dash means not run. Intervals are 95%."
     )
     caveats = {b.protocol.caveat: b.protocol.name for b in reversed(boards) if b.protocol.caveat}
     notes = [note, *trust_notes(entries), *(f"{name}: {text}" for text, name in caveats.items())]
     filled = [{h: row.get(h, Cell("–")) for h in ("System", *measures)} for row in ordered]
-    return Table("Systems by protocols", filled, notes, measures)
+    return Table("Systems by protocols", filled, notes, measures, sources)
 
 
 def board_titles(boards: Sequence[Board]) -> list[str]:
@@ -65,9 +67,8 @@ def _cells(board: Board, name: str) -> dict[Entry, Cell]:
 
 
 def _in_order(boards: Sequence[Board]) -> list[str]:
-    """By how far down their boards they stand on average. Those that are never ranked come last."""
-    positions: dict[str, list[float]] = {e.label: [] for board in boards for e in board.entries}
-    for board in boards:
-        for at, entry in enumerate(board.ranked):
-            positions[entry.label].append(at / len(board.ranked))
-    return sorted(positions, key=lambda label: fmean(positions[label] or [1]))
+    """By their best place, then by their second best, and so on."""
+    places: dict[str, list[float]] = {e.label: [] for board in boards for e in board.entries}
+    for entry in (entry for board in boards for entry in board.entries):
+        places[entry.label].append(entry.standing.place if entry.standing else math.inf)
+    return sorted(places, key=lambda label: [*sorted(places[label]), math.inf])

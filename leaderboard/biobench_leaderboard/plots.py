@@ -25,7 +25,7 @@ from biobench_leaderboard.tables import marked
 
 _MOST_SWEEPS = 8
 _INK = "#1b1f24"  # the site swaps it for the colour of its text
-_MARKERS = "osD^vPX<"
+_MARKERS = "osD^vPX"
 _TICKS = (1e-7, 1e-6, 1e-5, 1e-4, 0.001, 0.01, 0.1, 1, 5, 20, 50, 80, 95)  # in percent
 _STYLE: Any = {
     **dict.fromkeys(["text.color", "axes.edgecolor", "axes.labelcolor"], _INK),

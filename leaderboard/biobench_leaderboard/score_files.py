@@ -31,7 +31,7 @@ def evaluate(
     """A table with a row of figures for each of other tools' score files.
 
     Args:
-        files: Each is a score file, or a pair of a genuine and an impostor file.
+        *files: Each is a score file, or a pair of a genuine and an impostor file.
         eval: Scores to test at the thresholds of the one file, which then holds dev trials. The
             row is that of `eval`, with HTER and the rates that it reaches.
         eval_trials: Its labels, as `trials` has those of the dev file.
@@ -40,7 +40,7 @@ def evaluate(
         fmr: False match rates at which to give figures; by default the powers of ten.
         prior: The share of genuine trials that minDCF assumes.
         plots: A folder for the curves, as PDF and SVG.
-        reading: The other options of `biobench.read_scores`. The column `read_as` tells how each
+        **reading: The other options of `biobench.read_scores`. The column `read_as` tells how each
             file was read.
 
     Examples:

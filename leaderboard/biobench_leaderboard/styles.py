@@ -9,7 +9,7 @@ from biobench_leaderboard.entries import Entry
 
 MOST_LINES = 6  # in a plot that is drawn beforehand
 # After Okabe and Ito, darkened or lightened to show on white and on black.
-COLOURS = ("#1f83c4", "#d55e00", "#009e73", "#cc79a7", "#b58500", "#7f8790", "#8f6fe0", "#2fa8b8")
+COLOURS = ("#1f83c4", "#d55e00", "#009e73", "#cc79a7", "#b58500", "#7f8790", "#8f6fe0")
 DASHES = ((), (4, 1.6), (6, 1.5, 1, 1.5), (1, 1.6), (6, 1, 1, 1, 1, 1), (8, 3))
 _COUNT = len(COLOURS) * len(DASHES)
 

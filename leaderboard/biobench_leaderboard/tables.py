@@ -144,7 +144,9 @@ def warning_notes(entries: Sequence[Entry]) -> list[str]:
             for warning in (w for w in own.warnings if own is entry or w not in entry.warnings):
                 under = f" under {degradation.condition}" if degradation else ""
                 concerned[warning][entry.name + place + under] = None
-    return [f"! {'; '.join(names)}: {warning}." for warning, names in concerned.items()]
+    return [
+        f"! Warning for {'; '.join(names)} – {warning}." for warning, names in concerned.items()
+    ]
 
 
 def conditions(board: Board) -> Table:

@@ -1,5 +1,6 @@
 """The static site. It works from disk, and asks no other host for anything."""
 
+import re
 import shutil
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 import biobench
 from biobench import InputError
@@ -107,6 +109,7 @@ def _environment(addresses: Addresses) -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
+    environment.filters["breakable"] = _breakable
     environment.globals |= {
         "addresses": addresses,
         "catalogue": Catalogue(),
@@ -124,6 +127,11 @@ def _environment(addresses: Addresses) -> jinja2.Environment:
         "title_of": title_of,
     }
     return environment
+
+
+def _breakable(name: str) -> Markup:
+    """A long name wraps between its stages."""
+    return Markup("<wbr>").join(re.split(r"(?<=,)|(?=\+[a-z])", name))
 
 
 def _earlier_files(folder: Path) -> set[Path]:

@@ -25,7 +25,7 @@ class Table {
     this.parents = new Map();
     this.opened = new Set();
     for (const heading of this.headings) {
-      const button = element("button", { type: "button" }, ...heading.childNodes);
+      const button = element("button", { type: "button" }, ...[...heading.childNodes].filter((node) => node.tagName !== "A"));
       button.addEventListener("click", () => this.toggleOrder(heading));
       heading.append(button);
     }
