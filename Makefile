@@ -63,4 +63,5 @@ benchmarks: .venv/installed .venv-peers/installed .venv-bob/installed
 	$(BIN)/python benchmarks/templates.py
 	$(BIN)/python benchmarks/scores.py
 	$(BIN)/python benchmarks/intervals.py
+	$(BIN)/python benchmarks/places.py
 	$(BIN)/python benchmarks/scale.py

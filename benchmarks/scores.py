@@ -100,7 +100,9 @@ def many_results(count, folder):
         drawn = "() => new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
         for what, action in {
             "load": lambda: tab.goto((page.parent / "protocols/synthetic-makeup.html").as_uri()),
-            "sort": lambda: tab.evaluate("document.querySelectorAll('thead button')[3].click()"),
+            "sort": lambda: tab.evaluate(
+                "document.querySelectorAll('#ranking thead button')[5].click()"
+            ),
             "filter": lambda: tab.locator(".filter input").fill("99"),
         }.items():
             seconds, _ = timed(lambda action=action: (action(), tab.evaluate(drawn)))

@@ -86,10 +86,17 @@ def cell_of(name: str, figure: Estimate | None) -> Cell:
 
 
 def plain_cell(name: str, value: float, low: float, high: float) -> Cell:
-    form = ".4g" if name.startswith("threshold") else ".3f"
+    written = threshold_text if name.startswith("threshold") else "{:.3f}".format
     between = " to " if low < 0 else "–"
-    interval = "" if math.isnan(low) else f"{low:{form}}{between}{high:{form}}"
-    return Cell(f"{value:{form}}", interval, value)
+    interval = "" if math.isnan(low) else f"{written(low)}{between}{written(high)}"
+    return Cell(written(value), interval, value)
+
+
+def threshold_text(value: float) -> str:
+    """One that just refuses a common score, such as 5 inliers, must not read as that score."""
+    below = math.nextafter(value, -math.inf)
+    is_just_above = math.isfinite(value) and float(f"{below:.4g}") == below and value != 0
+    return f">{below:.4g}" if is_just_above else f"{value:.4g}"
 
 
 def amount(value: float) -> Cell:

@@ -2,7 +2,7 @@
 
 from biobench import FEWEST_SUBJECTS, Disparity
 from biobench_leaderboard.boards import Board
-from biobench_leaderboard.cells import Cell, Table, percent
+from biobench_leaderboard.cells import Cell, Table, percent, threshold_text
 from biobench_leaderboard.entries import Entry
 from biobench_leaderboard.names import title_of
 from biobench_leaderboard.tables import by_system, marked
@@ -24,8 +24,9 @@ def groups(entry: Entry, is_named: bool = False) -> Table:
     ]
     source = "dev trials'" if protocol.dev_sha256 else "overall"
     notes = [
-        f"FNMR and FMR are at one fixed threshold, {found.threshold:.4g}, which keeps the "
-        f"{source} FMR within {found.fmr_target:.0%}. A group has the trials among its members. "
+        f"FNMR and FMR are at one fixed threshold, {threshold_text(found.threshold)}, "
+        f"which keeps the {source} FMR within {found.fmr_target:.0%}. "
+        "A group has the trials among its members. "
         f"A rate that rests on fewer than {FEWEST_SUBJECTS} subjects has no interval."
     ]
     if protocol.sample_groups:

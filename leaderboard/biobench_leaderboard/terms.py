@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 TERMS = {
-    "Place": "the position in this table, with the range of places that the data allows",
+    "Place": "the position in a ranking, with the range of places that the data allows",
     "Tied with best": "no system is significantly better, so it may be the best",
     "Accuracy": "the share of right decisions, at a threshold that other trials chose",
     "FMR": "false match rate, the share of pairs of two people that are accepted; also called FAR",

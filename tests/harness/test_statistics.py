@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 from sklearn.metrics import roc_curve
 
 import biobench
-from biobench import Estimate, difference, places
+from biobench import Estimate, difference, standings
 from biobench.evaluation.resampling import subject_draws
 from simulation import simulated_trials
 
@@ -82,23 +82,25 @@ def test_a_few_trials_do_not_separate_two_systems(changed, expected):
     worse = right.copy()
     worse[np.flatnonzero(right)[:changed]] = False
     pair = [figures(folded(each))["accuracy"] for each in (right, worse)]
-    assert places(pair, higher_is_better=True) == expected
-    assert places(pair[::-1], higher_is_better=False) == expected
+    for own in (standings(pair, True), standings(pair[::-1], False)):
+        assert [each.low for each in own] == expected
+        assert [each.place for each in own] == [1, 1 + bool(changed)]
+        assert own[1].tied_with_best == (own[0].high == 2) == (expected == [1, 1])
     found = difference(*pair)
     assert found.low < found.value == pytest.approx(changed / 200)
     assert (found.p_value < 0.05) == (found.low > 0) == (expected == [1, 2])
 
 
-def test_equal_systems_are_seldom_told_apart_and_a_better_one_is():
-    random, split = np.random.default_rng(0), []
+def test_ranges_hold_the_true_places_and_a_better_system_stands_alone():
+    random, rates, held = np.random.default_rng(0), 0.75 - 0.004 * np.arange(10), []
     for _ in range(40):
-        equal = [figures(folded(random.random(300) < 0.75))["accuracy"] for _ in range(10)]
-        split.append(max(places(equal, True)) > 1)
-    assert np.mean(split) <= 0.075
-    assert (
-        places([figures(folded(random.random(300) < 0.99))["accuracy"], *equal], True)
-        == [1] + [2] * 10
+        close = [figures(folded(random.random(300) < rate))["accuracy"] for rate in rates]
+        held.append([s.low <= true <= s.high for true, s in enumerate(standings(close, True), 1)])
+    assert np.mean(held, axis=0).min() >= 0.925
+    best, *others = standings(
+        [figures(folded(random.random(300) < 0.99))["accuracy"], *close], True
     )
+    assert (best.low, best.high, any(each.tied_with_best for each in others)) == (1, 1, False)
 
 
 def test_without_subjects_those_that_genuine_trials_link_are_resampled():
@@ -142,11 +144,15 @@ def test_too_few_subjects_give_no_interval_and_no_test(cli, subjects):
     assert "With fewer than 5 subjects, no interval" in shown
     assert "nan" not in shown
     rows = cli("report", "--format=json").json
-    assert {(row["eer_low"], row["auc_high"], row["place"]) for row in rows} == {(None, None, 1)}
+    found = {(row["eer_low"], row["auc_high"], row["place_low"], row["place_high"]) for row in rows}
+    assert found == {(None, None, 1, 2)}
     folders = {row["folder"] for row in rows}
     assert {row["p_value"] for row in cli("compare", *folders, "--json").json} == {None}
     assert "nan" not in cli("compare", *folders).out
     cli("report", "--html=site")
     assert not re.search(
-        r"\bnan\b", "".join(p.read_text("utf-8") for p in Path("site").rglob("*.html"))
+        r"\bnan\b",
+        re.sub(
+            r"data:[^\"]*", "", "".join(p.read_text("utf-8") for p in Path("site").rglob("*.html"))
+        ),
     )

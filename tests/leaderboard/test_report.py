@@ -11,6 +11,8 @@ from bs4 import BeautifulSoup
 import biobench
 from biobench_leaderboard import compare, report
 from biobench_leaderboard.api import stored_boards
+from biobench_leaderboard.cells import threshold_text
+from biobench_leaderboard.plots import unbeaten
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
 
@@ -37,7 +39,11 @@ def test_the_table_has_the_stored_figures_the_best_first(cli, results, unswept):
     stored = biobench.result_table(biobench.load_results([results / "synthetic-makeup"]))
     table = report(results / "synthetic-makeup")
     np.testing.assert_allclose(table["accuracy"], sorted(stored["accuracy"], reverse=True))
-    assert table["place"].tolist() == [1, 1, 1, 4]
+    assert table["place"].tolist() == [1, 2, 3, 4]
+    assert table["tied_with_best"].tolist() == [True, True, True, False]
+    assert table[["place_low", "place_high"]].to_numpy().tolist() == [[1, 3]] * 3 + [[4, 4]]
+    behind = table["accuracy"] - table["accuracy"][0]
+    np.testing.assert_allclose(table["difference_from_best"], behind)
     best = table.iloc[0]
     figure = (
         f"{100 * best.accuracy:.1f} ({100 * best.accuracy_low:.1f}–{100 * best.accuracy_high:.1f})"
@@ -59,7 +65,7 @@ def test_a_system_that_trained_on_test_subjects_stands_outside(cli, results, uns
     edit(one(results, "synthetic-makeup/hog+dmml-*"), trained_on_test_subjects=3)
     table = report(results / "synthetic-makeup")
     assert table["label"].iloc[-1] == "hog+dmml"
-    assert table["place"].fillna(0).tolist() == [1, 1, 3, 0]
+    assert table["place"].fillna(0).tolist() == [1, 2, 3, 0]
     assert "hog+dmml *" in cli("report").out
 
 
@@ -153,8 +159,8 @@ def test_extreme_scores_make_a_site(cli, results, pair, auc):
     edit(folder, hardware={"cpu": "\ud800"})
     assert cli("report", folder, "--html", "site").status == 0
     page = BeautifulSoup(Path("site/protocols/clean.html").read_text("utf-8"), "html.parser")
-    headings, cells = ([*row.children] for row in page.find("table").find_all("tr"))
-    titles = [heading.text for heading in headings if heading.name]
+    headings, cells = (row.find_all(["th", "td"]) for row in page.find("table").find_all("tr"))
+    titles = [heading.text.split()[0] for heading in headings]
     assert cells[titles.index("AUC")].text.split()[0] == auc
     assert len(page.select("figure svg path")) > 10
 
@@ -166,3 +172,66 @@ def test_plots_for_papers(cli, results, scratch):
         f"synthetic-makeup-{n}" for n in names
     ]
     assert {path.read_bytes()[:4] for path in scratch.glob("plots/*.pdf")} == {b"%PDF"}
+
+
+def test_the_baselines_places_agree_with_compare():
+    table = report(Path(__file__).parents[2] / "leaderboard/results/london-heldout")
+    table = table[table["condition"] == "all"].set_index("label")
+    assert table["place"].is_monotonic_increasing
+    assert table.index[table["tied_with_best"]].tolist() == ["skinmatch", "hardnet", "porenet"]
+    assert ((table["place_low"] <= table["place"]) & (table["place"] <= table["place_high"])).all()
+    paired = compare(*table["folder"][["sift+lmnn", "skinmatch"]]).set_index(
+        ["condition", "metric"]
+    )
+    assert table["difference_from_best_low"]["sift+lmnn"] == paired["low"]["all", "eer"] > 0
+
+
+def test_a_papers_table_has_the_systems_columns_and_names_asked_for(cli, results):
+    options = [
+        "-sOurs=hog",
+        "-s",
+        "LB*",
+        "--protocol=masked",
+        "--protocol=clean",
+        "--tables=overview",
+    ]
+    shown = cli("report", *options, "--columns=AUC,tar_at_fmr_2e-2", "--format=latex").out
+    heading, *rows = (line[:-3].split(" & ") for line in shown.splitlines() if " & " in line)
+    assert [name.partition(" (")[0] for name in heading[1:]] == [
+        f"{protocol}: {name}"
+        for protocol in ("masked", "clean")
+        for name in ("AUC", r"TAR at 2\% FMR")
+    ]
+    cells = {row[0]: row[3] for row in rows}
+    aucs = (
+        report("results", protocols="clean").query("condition == 'all'").set_index("label")["auc"]
+    )
+    best = {"hog": "Ours", "lbp": "lbp"}[aucs.idxmax()]
+    assert cells.pop(best).startswith(rf"\textbf{{{100 * aucs.max():.1f}")
+    assert [cell[:4] for cell in cells.values()] == [f"{100 * aucs.min():.1f}"]
+    for option, message in {
+        "-shogg": "did you mean 'hog'",
+        "--columns=err": "did you mean 'eer'",
+        "--columns=tar_at_fmr_1e": "give a fraction",
+        "--tables=rank": "did you mean 'ranking'",
+        "--protocol=clen": "did you mean 'clean'",
+        "-sOne=*": "the name of several rows",
+    }.items():
+        assert message in cli("report", option).errors[0]
+
+
+def test_a_threshold_that_just_refuses_a_score_does_not_read_as_that_score():
+    values = [5.0, np.nextafter(5, 6), np.nextafter(0, 1), 0.0, 0.123456]
+    assert [*map(threshold_text, values)] == ["5", ">5", ">0", "0", "0.1235"]
+
+
+def test_the_cost_plot_marks_the_systems_that_none_beats_in_both():
+    (board,) = stored_boards([Path(__file__).parents[2] / "leaderboard/results/london-heldout"])
+    points = {e.label: (e.seconds, e.figures["all"]["eer"].value) for e in board.ranked}
+    beaten = {
+        n
+        for n, p in points.items()
+        for q in points.values()
+        if q != p and max(np.subtract(q, p)) <= 0
+    }
+    assert {entry.label for entry in unbeaten(board)} == points.keys() - beaten

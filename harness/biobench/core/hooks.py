@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 import pluggy
@@ -50,7 +50,7 @@ class Component:
     generator: Any = None  # for a dataset that needs no download: like `target`, fills a folder
     download: Download | None = None  # for a dataset that `data fetch` can get
     description: str = ""  # a few sentences for the site
-    references: Sequence[Reference] = ()
+    references: Sequence[Reference] = field(default=(), compare=False)
     source: str = ""  # of a dataset: where to get it
     licence: str = ""  # of a dataset
 

@@ -161,8 +161,7 @@ function listDifferences(results) {
     return element(
       "tr",
       {},
-      element("th", { scope: "row" }, first.name),
-      element("td", {}, second.name),
+      element("th", { scope: "row" }, first.name, element("small", {}, " minus "), second.name),
       element("td", { className: "number" }, signed(value), ...interval),
       element("td", { className: "number" }, p === undefined ? "–" : p < 0.001 ? "<0.001" : p.toFixed(3)),
     );

@@ -122,3 +122,5 @@ for (const button of document.querySelectorAll("figure .save")) {
   button.hidden = false;
   button.addEventListener("click", () => saveAsSvg(figure.querySelector("svg"), figure.querySelector("b").textContent));
 }
+// On a phone a long key would push its table off the screen.
+for (const key of document.querySelectorAll(".key")) key.open = innerWidth > 600 || key.querySelectorAll("li").length < 5;
