@@ -20,7 +20,7 @@ def _results(tmp_path_factory):
     biobench.run(
         "synthetic-makeup",
         ["tplbp+nn", "hog+dmml"],
-        settings={"dmml.k": [1, 5, 9], "tplbp.pca": 1},
+        settings={"dmml.k": [1, 5, 9], "tplbp.pca": 2},
         **options,
     )
     generated = Datasets(None).read("synthetic").samples[0].path.parent

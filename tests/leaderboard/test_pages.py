@@ -147,7 +147,9 @@ def test_faces_of_ones_own_protocol_have_their_masks_on_the_probe(scratch):
     site("site", "results", faces_from={"csv": "people", "files": "people"})
     assert len(page("systems/lbp*").select(".pair img")) >= 8
     reference, probe = map(picture, page("systems/hog*").select(".pair img")[:2])
-    assert (reference[2].mean() > 80, probe[2].mean() < 30) == (True, True)
+    eyes = np.s_[1:5, 1:11]
+    assert reference[eyes].mean() > 80
+    assert probe[eyes].mean() < 10
 
 
 def test_a_sweeps_row_has_only_the_settings_that_tell_it_apart(results):

@@ -19,7 +19,6 @@ from browser import PROGRAMS, launch
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
 
 NASTY = '<script>alert(1)</script><img src=x onerror="alert(2)"> a_b&c $x^$'
-MEDIA_FEATURES = ("color_scheme", "reduced_motion", "forced_colors", "contrast")
 only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 
 
@@ -54,8 +53,6 @@ def visit(browser, folder):
     pages, problems = [], []
 
     def visit(address, **options):
-        if browser.browser_type.name == "firefox":  # it cannot be told to emulate these
-            options |= dict.fromkeys(MEDIA_FEATURES, "null")
         pages.append(page := browser.new_page(**options))
         page.set_default_timeout(20_000)
         for event in ("pageerror", "dialog"):
@@ -157,14 +154,10 @@ def test_a_reader_picks_systems_and_gets_the_figures_of_compare(visit, folder):
     ).roc()
     assert 2 < fmr < 30
     assert np.hypot(100 * fmrs - fmr, 100 - 100 * fnmrs - tar).min() < 0.1
-    colours = [
-        p.evaluate("e => getComputedStyle(e).stroke")
-        for p in (
-            page.locator(".picked li path").last,
-            visit("index.html").locator(".cards tr:has(a:text-is('hog+dmml')) line"),
-        )
-    ]
-    assert colours[0] == colours[1]
+    stroke = "e => getComputedStyle(e).stroke"
+    colour = page.locator(".picked li path").last.evaluate(stroke)
+    card = visit("index.html").locator(".card", has_text="synthetic-makeup")
+    assert card.locator("tr", has_text="hog+dmml").first.locator("line").evaluate(stroke) == colour
 
 
 def test_on_a_phone_names_stay_and_only_figures_scroll(visit):
