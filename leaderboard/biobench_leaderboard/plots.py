@@ -21,7 +21,7 @@ from biobench_leaderboard.degradations import Series, series_of
 from biobench_leaderboard.entries import Curves, Entry
 from biobench_leaderboard.names import file_name, is_higher_better, title_of
 from biobench_leaderboard.styles import MOST_LINES, colour_of, dashes_of
-from biobench_leaderboard.tables import marked
+from biobench_leaderboard.tables import MARKS, marked
 
 _MOST_SWEEPS = 8
 _INK = "#1b1f24"  # the site swaps it for the colour of its text
@@ -218,13 +218,15 @@ def _cost(board: Board) -> Iterator[Plot]:
 
     if not (front := unbeaten(board)):
         return
-    named, title = front[-MOST_LINES:], title_of(board.headline)
-    others = [entry for entry in board.ranked if entry.seconds and entry not in named]
+    timed, title = [entry for entry in board.ranked if entry.seconds], title_of(board.headline)
+    named = timed if len(timed) <= MOST_LINES else front[-MOST_LINES:]
+    others = [entry for entry in timed if entry not in named]
     axes = _axes("One template and one comparison (ms)", f"{title} (%)", len(named) + 2)
     for entry in named:
         figures = [entry.figures["all"][board.headline]]
         _with_intervals(axes, [1e3 * entry.seconds], figures, entry.style, linestyle="")
-    axes.step(*points(front), where="post", color=_INK, linewidth=0.8, zorder=1)
+    ringed: Any = {"marker": "o", "markersize": 12, "fillstyle": "none", "markeredgewidth": 0.8}
+    axes.step(*points(front), where="post", color=_INK, linewidth=0.8, zorder=1, **ringed)
     names = [*map(marked, named), "no system beats these in both"]
     if others:
         axes.plot(*points(others), "o", color=_INK, alpha=0.35, markersize=4, zorder=1)
@@ -285,7 +287,15 @@ def _line(style: int) -> dict[str, Any]:
 def _finished(title: str, axes: Axes, names: Sequence[str]) -> Plot:
     figure = axes.get_figure(root=True)
     assert figure is not None
-    figure.legend(axes.lines, [_short(name) for name in names], loc="outside lower left")
+    is_marked = any(name.rpartition(" ")[2] in MARKS for name in names)
+    figure.legend(
+        axes.lines,
+        [_short(name) for name in names],
+        loc="outside lower left",
+        title="For marks, see the notes under the ranking" if is_marked else None,
+        title_fontsize="small",
+        alignment="left",
+    )
     return Plot(title, figure)
 
 

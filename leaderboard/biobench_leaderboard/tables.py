@@ -24,6 +24,13 @@ CHECKED = {
     "no": "nothing of it was checked",
     "FAILED": "it contradicts its own scores, its system or its protocol",
 }
+MARKS: dict[str, Callable[[Entry], object]] = {  # `trust_notes` explains them
+    "*": lambda entry: entry.is_distrusted,
+    "†": lambda entry: entry.result.record.overlapping_training,
+    "‡": lambda entry: entry.copy_of,
+    "§": lambda entry: entry.is_swept,
+    "!": lambda entry: any(own.warnings for own in (entry, *entry.degraded)),
+}
 OTHER_COLUMNS = ("difference", "tied", "fold_sd", "time", "checked")  # of a ranking, beside figures
 _MAIN = (
     "accuracy",
@@ -297,12 +304,4 @@ def marked(entry: Entry) -> str:
 
 
 def marks(entry: Entry) -> list[str]:
-    """Those that `trust_notes` explains."""
-    applying = {
-        "*": entry.is_distrusted,
-        "†": entry.result.record.overlapping_training,
-        "‡": entry.copy_of,
-        "§": entry.is_swept,
-        "!": any(own.warnings for own in (entry, *entry.degraded)),
-    }
-    return [mark for mark, applies in applying.items() if applies]
+    return [mark for mark, applies in MARKS.items() if applies(entry)]
