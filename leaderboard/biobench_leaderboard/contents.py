@@ -1,9 +1,10 @@
 """Which tables there are, by the names that `report --tables` takes."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from biobench import unknown
+from biobench import InputError, unknown
 from biobench_leaderboard import degradations, group_tables, tables
 from biobench_leaderboard.boards import Board
 from biobench_leaderboard.cells import Table
@@ -34,7 +35,15 @@ class Contents:
             raise unknown("table", name, NAMES)
         known = {name for b in boards for entry in b.entries for name in entry.figures["all"]}
         for name in set(self.columns).difference(known, tables.OTHER_COLUMNS):
+            if re.fullmatch(r"(fnmr|tar|threshold)_at_fmr_[\d.]+", name):
+                raise InputError(f"these results have too few impostor trials for {name}")
             raise unknown("column", name, [*known, *tables.OTHER_COLUMNS])
+        if self.names and "ranking" not in self.names:
+            for name in set(self.columns).intersection(tables.OTHER_COLUMNS):
+                raise InputError(f"only the table `ranking` has the column '{name}'")
+        for name in (name for name in self.names if name in _OF_A_BOARD):
+            if not any(table.rows for board in boards for table in _OF_A_BOARD[name](board)):
+                raise InputError(f"these results have nothing for the table '{name}'")
 
     def of_all(self, boards: Sequence[Board]) -> list[Table]:
         is_wanted = "overview" in self.names or (not self.names and len(boards) > 1)

@@ -1,7 +1,7 @@
 """Error against severity, paired with the clean run."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from biobench import DegradationRecord
@@ -9,7 +9,7 @@ from biobench_leaderboard.boards import Board
 from biobench_leaderboard.cells import Cell, Table, cell_of, percent
 from biobench_leaderboard.entries import Entry
 from biobench_leaderboard.names import title_of
-from biobench_leaderboard.tables import marked, rise
+from biobench_leaderboard.tables import checked_notes, marked, rise, warning_notes
 from biobench_leaderboard.terms import Measure
 
 CLEAN = "clean"
@@ -67,7 +67,7 @@ def _pooled(board: Board, series: Series) -> Table:
     )
     if board.headline in ("accuracy", "hter"):
         note += f" {title_of(board.headline)} is at the clean run's thresholds too."
-    return Table(f"Under {series.name}", rows, [note])
+    return Table(f"Under {series.name}", rows, [note, *_warnings(series), *checked_notes(rows)])
 
 
 def _by_condition(board: Board, series: Series) -> Table:
@@ -86,12 +86,32 @@ def _by_condition(board: Board, series: Series) -> Table:
     return Table(f"Under {series.name}, by condition", rows, [note], measures)
 
 
+def name_of(clean: Entry, shown: Iterable[Entry]) -> str:
+    """Of a system's row or line, which shows these severities."""
+    is_newly_warned = not clean.warnings and any(entry.warnings for entry in shown)
+    return marked(clean) + " !" * is_newly_warned
+
+
+def _warnings(series: Series) -> list[str]:
+    """Those that the clean run did not have."""
+    return warning_notes(
+        (
+            f"{clean.name} under {_of(entry).condition}",
+            [warning for warning in entry.warnings if warning not in clean.warnings],
+        )
+        for clean, points in series.lines
+        for entry in points.values()
+        if entry is not clean
+    )
+
+
 def _rows(series: Series) -> Iterator[tuple[dict[str, Cell], Entry, bool]]:
     heading = series.unit or "severity"
     heading = heading[0].upper() + heading[1:] if heading[0].isascii() else heading
     for clean, points in series.lines:
         for severity in sorted(filter(points.__contains__, series.severities), key=CLEAN.__ne__):
-            names = {"System": Cell(marked(clean), entry=clean), heading: Cell(severity)}
+            name = name_of(clean, [points[severity]])
+            names = {"System": Cell(name, entry=clean), heading: Cell(severity)}
             yield names, points[severity], severity == CLEAN
 
 

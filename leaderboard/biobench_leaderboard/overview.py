@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from biobench import standings
 from biobench_leaderboard.boards import Board
 from biobench_leaderboard.cells import Cell, Table, cell_of
 from biobench_leaderboard.entries import Entry
@@ -31,7 +32,7 @@ def overview(boards: Sequence[Board], columns: Sequence[str] = ()) -> Table:
     entries = [entry for board in boards for entry in board.entries]
     ordered = [rows[label] for label in _in_order(boards) if label in rows]
     note = (
-        "Systems are listed by their best place. Each protocol's best is bold, and those that are "
+        "Systems are listed by their best place. Each column's best is bold, and those that are "
         "not significantly worse are underlined. A dash means not run. Intervals are 95%."
     )
     caveats = {b.protocol.caveat: b.protocol.name for b in reversed(boards) if b.protocol.caveat}
@@ -53,12 +54,15 @@ def board_titles(boards: Sequence[Board]) -> list[str]:
 def _cells(board: Board, name: str) -> dict[Entry, Cell]:
     better = (measure_of(title_of(name)) or Measure()).better
     figures = {e: e.figures["all"][name] for e in board.entries if name in e.figures["all"]}
-    ranked = [better * figure.value for entry, figure in figures.items() if entry.is_ranked]
+    ranked = [entry for entry in figures if entry.is_ranked and better]
+    found = {entry: entry.standing for entry in ranked}
+    if name != board.headline:
+        found = dict(zip(ranked, standings([figures[e] for e in ranked], better > 0), strict=True))
     cells = {}
     for entry, figure in figures.items():
-        cell, standing = cell_of(name, figure), entry.standing
-        is_best = bool(better and standing and better * figure.value >= max(ranked) - 1e-12)
-        is_tied = bool(standing and standing.tied_with_best and name == board.headline)
+        cell, standing = cell_of(name, figure), found.get(entry)
+        is_best = bool(standing and standing.place == 1)
+        is_tied = bool(standing and standing.tied_with_best)
         text = " ".join([cell.text, *marks(entry)])
         cells[entry] = replace(
             cell, text=text, entry=entry, is_best=is_best, is_tied=is_tied and not is_best

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 
 from biobench import printable, spreadsheet_text
 from biobench_leaderboard.cells import Cell, Table, explained
+from biobench_leaderboard.tables import MARKS
 from biobench_leaderboard.terms import Glossary
 
 _LATEX = str.maketrans(
@@ -51,7 +52,7 @@ def latex(tables: Iterable[Table]) -> str:
     """A table that is wider than the text is scaled down, and its notes stand below it."""
 
     def escape(text: str) -> str:
-        return printable(text).translate(_LATEX)
+        return re.sub(r'(?<!\S)"', "``", printable(text)).translate(_LATEX)
 
     lines = [r"% Needs \usepackage{booktabs,graphicx}"]
     for table in explained(tables, Glossary()):
@@ -71,19 +72,29 @@ def latex(tables: Iterable[Table]) -> str:
 
 
 def as_csv(table: Table) -> str:
-    """As it is shown, but with each interval in a column of its own."""
+    """With the digits shown. Marks and the ends of intervals get columns of their own."""
     columns = []
     for heading, cells in zip(table.headings, zip(*table.cells(), strict=True), strict=True):
-        texts = [c.text if c.value is None else c.text.replace("−", "-") for c in cells]
-        columns.append([table.shown(heading), *texts])
-        if any(cell.interval for cell in cells):
-            columns.append(
-                [f"{heading}, interval", *(f"({c.interval})" * bool(c.interval) for c in cells)]
-            )
+        if not table.is_numeric(heading):
+            columns.append([heading, *(cell.text for cell in cells)])
+            continue
+        values, *others = zip(*map(_parts, cells), strict=True)
+        columns.append([table.shown(heading), *values])
+        for part, texts in zip(("low", "high", "marks"), others, strict=True):
+            columns += [[f"{heading}, {part}", *texts]] * any(texts)
     text = io.StringIO()
     rows = ([_cell_text(cell) for cell in row] for row in zip(*columns, strict=True))
     csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue()
+
+
+def _parts(cell: Cell) -> list[str]:
+    """A figure, the ends of its interval, and its marks."""
+    words = {"–": "", "best": "0"}.get(cell.text, cell.text).split(" ")
+    value = " ".join(word for word in words if word not in MARKS)
+    ends = re.split(" to |–", cell.interval) if cell.interval else ["", ""]
+    numbers = [text.replace("−", "-").replace(",", "") for text in (value, *ends)]
+    return [*numbers, " ".join(word for word in words if word in MARKS)]
 
 
 def _cell_text(text: str) -> str:

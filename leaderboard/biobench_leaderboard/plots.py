@@ -17,7 +17,7 @@ from scipy.special import ndtri
 
 from biobench import Array, Estimate, printable, writing
 from biobench_leaderboard.boards import Board, board_names
-from biobench_leaderboard.degradations import Series, series_of
+from biobench_leaderboard.degradations import Series, name_of, series_of
 from biobench_leaderboard.entries import Curves, Entry
 from biobench_leaderboard.names import file_name, is_higher_better, title_of
 from biobench_leaderboard.styles import MOST_LINES, colour_of, dashes_of
@@ -113,7 +113,7 @@ def _under(board: Board, series: Series, figure: str) -> Plot:
     axes.set_xticks(range(len(series.severities)), [_short(name) for name in series.severities])
     axes.set_ylim(bottom=-0.03 * axes.dataLim.ymax)
     title = f"{figure.upper()} under {series.name}"
-    return _finished(title, axes, [marked(clean) for clean, _ in lines])
+    return _finished(title, axes, [name_of(clean, points.values()) for clean, points in lines])
 
 
 def _roc(lines: Sequence[Line]) -> Plot:
@@ -292,7 +292,7 @@ def _finished(title: str, axes: Axes, names: Sequence[str]) -> Plot:
         axes.lines,
         [_short(name) for name in names],
         loc="outside lower left",
-        title="For marks, see the notes under the ranking" if is_marked else None,
+        title="For marks, see the tables' notes" if is_marked else None,
         title_fontsize="small",
         alignment="left",
     )

@@ -24,9 +24,10 @@ def selected(boards: list[Board], systems: Systems, protocols: str | Iterable[st
     entries = [entry for board in kept for entry in board.entries]
     wanted = _wanted(systems, entries) if systems else dict.fromkeys(entries, "")
     narrowed = [replace(b, entries=[e for e in b.entries if e in wanted]) for b in kept]
+    swept = {entry: entry.name for entry in wanted if entry.is_swept}  # these keep their settings
     found = finished([board for board in narrowed if board.entries])
     for entry, name in wanted.items():
-        entry.name = name or entry.name
+        entry.name = name or swept.get(entry, entry.name)
     for board in found:
         names = [entry.name for entry in board.entries]
         for name in (name for name in names if names.count(name) > 1):

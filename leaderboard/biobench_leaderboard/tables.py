@@ -2,7 +2,7 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
@@ -29,7 +29,7 @@ MARKS: dict[str, Callable[[Entry], object]] = {  # `trust_notes` explains them
     "†": lambda entry: entry.result.record.overlapping_training,
     "‡": lambda entry: entry.copy_of,
     "§": lambda entry: entry.is_swept,
-    "!": lambda entry: any(own.warnings for own in (entry, *entry.degraded)),
+    "!": lambda entry: entry.warnings,
 }
 OTHER_COLUMNS = ("difference", "tied", "fold_sd", "time", "checked")  # of a ranking, beside figures
 _MAIN = (
@@ -58,20 +58,21 @@ def ranking(board: Board, columns: Sequence[str] = ()) -> Table:
             "groups of samples that genuine trials link, as the subjects are unknown. One subject "
             "may be in several groups, so the intervals may be too narrow"
         )
-    headline = "accuracy" if board.headline == "accuracy" else title_of(board.headline)
     how = f"With 95% intervals from resampling {resampled}."
     if not first.figures["all"][board.headline].has_interval:
         how = TOO_FEW_NOTE
-    notes = [f"Ordered by {headline}. {how}"]
+    notes = [f"Ordered by {_headline(board)}. {how}"]
     if "eer_pooled" in first.figures["all"]:
         notes[0] += " Accuracy, AUC and EER are means over the folds."
     if any("Rank 1" in row for row in rows) and (candidates := len(first.assessment.cmc or ())):
         notes[0] += f" Rank 1 is among {candidates:,} candidates."
-    notes += trust_notes(board.entries)
+    notes += [*trust_notes(board.entries), *checked_notes(rows)]
     if unknown := [entry.name for entry in board.entries if "unknown" in entry.training_data]:
         notes.append(f"Training data unknown: {', '.join(unknown)}.")
     measures = {
-        "Difference from best": Measure("points", 1 if is_higher_better(board.headline) else -1),
+        _difference_heading(board): Measure(
+            "points", 1 if is_higher_better(board.headline) else -1
+        ),
         "Time": Measure("ms", -1),
     }
     table = Table("Ranking", rows, [*notes, *filter(None, [board.protocol.caveat])], measures)
@@ -91,7 +92,7 @@ def _column(board: Board, entry: Entry, name: str) -> tuple[str, Cell] | None:
         return title_of(name), cell_of(name, pooled[name])
     if name == "difference" and standing and len(board.ranked) > 1:
         is_best = entry is board.entries[0]
-        return "Difference from best", Cell("best", value=0) if is_best else percent(
+        return _difference_heading(board), Cell("best", value=0) if is_best else percent(
             standing.from_best, digits
         )
     if name == "tied" and standing and len(board.ranked) > 1:
@@ -101,6 +102,15 @@ def _column(board: Board, entry: Entry, name: str) -> tuple[str, Cell] | None:
     if name == "time" and cost:
         return "Time", amount(1e3 * cost)
     return ("Checked", Cell(entry.checked)) if name == "checked" and entry.checked else None
+
+
+def _difference_heading(board: Board) -> str:
+    return f"Difference from best {_headline(board)}"
+
+
+def _headline(board: Board) -> str:
+    """As it is written within a sentence."""
+    return "accuracy" if board.headline == "accuracy" else title_of(board.headline)
 
 
 def _with_the_best_marked(table: Table, board: Board) -> Table:
@@ -117,13 +127,18 @@ def _with_the_best_marked(table: Table, board: Board) -> Table:
 
 def trust_notes(entries: Sequence[Entry]) -> list[str]:
     """What the marks of these rows mean, and their warnings."""
+    reasons = {
+        "it was trained on some of the test subjects": any(
+            entry.result.record.trained_on_test_subjects for entry in entries
+        ),
+        "it failed a check": any(entry.checked == "FAILED" for entry in entries),
+        "its warning (!) says that its scores are nearly all the same": any(
+            entry.assessment.flat for entry in entries
+        ),
+    }
     notes = []
-    if any(entry.result.record.trained_on_test_subjects for entry in entries):
-        notes.append("* Trained on some of the test subjects, and so outside the ranking.")
-    if any(entry.checked == "FAILED" for entry in entries):
-        notes.append("* Failed a check, and so outside the ranking.")
-    if any(entry.assessment.flat for entry in entries):
-        notes.append("* Its scores are nearly all the same, and so it is outside the ranking.")
+    if applying := [reason for reason, applies in reasons.items() if applies]:
+        notes.append(f"* Outside the ranking, as {', or '.join(applying)}.")
     if overlaps := [name for e in entries for name in e.result.record.overlapping_training]:
         names = " or ".join(dict.fromkeys(overlaps))
         notes.append(f"† Trained on {names}, which shares people with the test data.")
@@ -134,26 +149,28 @@ def trust_notes(entries: Sequence[Entry]) -> list[str]:
             "§ One of several settings that were tried on the test trials. The best of those looks "
             "better than it is, so they stand outside the ranking; --choose gives a fair figure."
         )
-    notes += warning_notes(entries)
-    extents = {entry.checked for entry in entries}
-    if meanings := [f'"{name}": {text}' for name, text in CHECKED.items() if name in extents]:
-        notes.append(f"Checked by the maintainers, {'; '.join(meanings)}.")
-    return notes
-
-
-def warning_notes(entries: Sequence[Entry]) -> list[str]:
     has_several = len({entry.result.record.protocol.name for entry in entries}) > 1
+    return notes + warning_notes(
+        (entry.name + f" on {entry.result.record.protocol.name}" * has_several, entry.warnings)
+        for entry in entries
+    )
+
+
+def warning_notes(warned: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
+    """From the names of rows and their warnings. Each warning stands once."""
     concerned: dict[str, dict[str, None]] = defaultdict(dict)
-    for entry in entries:
-        place = f" on {entry.result.record.protocol.name}" * has_several
-        for own in (entry, *entry.degraded):
-            degradation = own.result.record.protocol.degradation
-            for warning in (w for w in own.warnings if own is entry or w not in entry.warnings):
-                under = f" under {degradation.condition}" if degradation else ""
-                concerned[warning][entry.name + place + under] = None
+    for name, warnings in warned:
+        for warning in warnings:
+            concerned[warning][name] = None
     return [
         f"! Warning for {'; '.join(names)} – {warning}." for warning, names in concerned.items()
     ]
+
+
+def checked_notes(rows: Sequence[dict[str, Cell]]) -> list[str]:
+    extents = {row["Checked"].text for row in rows if "Checked" in row}
+    meanings = [f'"{name}": {text}' for name, text in CHECKED.items() if name in extents]
+    return [f"Checked by the maintainers, {'; '.join(meanings)}."] * bool(meanings)
 
 
 def conditions(board: Board) -> Table:

@@ -167,7 +167,7 @@ def test_broken_plugins_are_listed_and_stop_nothing(cli, fam, install):
     output = cli(*RUN, "-s", "late", "-s", "sift")
     assert output.status == 1
     assert "'late' of hollow failed to load" in output.errors[0]
-    assert "  sift  " in output.out
+    assert "1  sift " in output.out
 
 
 def test_every_built_in_loads(cli):

@@ -165,11 +165,8 @@ def test_the_tables_and_curves_pair_each_severity_with_the_clean_run(people, cli
     assert {"p-eer_under_jpeg.pdf", "p-fnmr_under_jpeg.svg", "p-faces.png"} <= {
         path.name for path in folder.iterdir()
     }
-    assert [line.split()[1] for line in shown.split("Under jpeg\n")[1].splitlines()[2:5]] == [
-        "clean",
-        "50",
-        "10",
-    ]
+    lines = shown.split("Under jpeg\n")[1].splitlines()[2:5]
+    assert [line.replace("!", "").split()[1] for line in lines] == ["clean", "50", "10"]
     assert "p: Under jpeg, by condition" in (folder / "tables.tex").read_text()
     rows = pd.read_csv(folder / "tables.csv").set_index("condition")
     assert rows["board"].nunique() == 1
@@ -191,6 +188,19 @@ def test_the_tables_and_curves_pair_each_severity_with_the_clean_run(people, cli
     record["clean_scores_sha256"] = "of other weights"
     path.write_text(json.dumps(record))
     assert biobench_leaderboard.report("results")["board"].nunique() == 2
+
+
+def test_only_the_severity_that_gave_a_warning_is_marked(people, cli):
+    Path("p.toml").write_text(GALLERY)
+    cli("run", "p.toml", "--data=csv=people", "-slbp", "--set=lbp.pca=5", "--degrade=blur=1", "-j0")
+    stored = biobench.load_results(["results"])
+    (path,) = (each.folder / "result.json" for each in stored if each.record.protocol.degradation)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"notes": ["too soft"]}))
+    assert "!" not in cli("report", "--tables=ranking,overview").out
+    shown = cli("report", "--tables=degradations").out
+    clean, blurred = shown.split("Under blur\n")[1].splitlines()[2:4]
+    assert ("!" in clean, "!" in blurred) == (False, True)
+    assert "under blur=1 – too soft" in shown
 
 
 def test_an_edited_degradation_is_scored_as_it_is_now(people, no_plots):

@@ -78,7 +78,7 @@ def test_intervals_cover_the_luck_of_a_small_dev_set():
 
 @pytest.mark.parametrize("protocol", [GALLERY, FOLDS], ids=["gallery", "folds"])
 def test_dev_subjects_leave_the_other_roles_and_set_the_thresholds(scratch, protocol):
-    write_people()
+    write_people(noise=20)
     found = run(DEV + protocol, ["hog+wccn"]).set_index("condition", drop=False)
     result = result_of(found)
     trials, dev = result.trials(), result.dev_trials()

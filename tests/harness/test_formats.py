@@ -24,6 +24,8 @@ def test_it_opens_whole_and_todays_code_agrees(scratch, folder):
     )
     opened = result.record.model_dump()
     assert content.pop("protocol").items() <= opened["protocol"].items()
+    for stored, component in zip(content.pop("components"), opened["components"], strict=True):
+        assert stored.items() <= component.items()
     assert content.items() <= opened.items()
     assert result.trials().equals(pd.read_parquet(folder / "scores.parquet"))
 

@@ -75,3 +75,11 @@ def test_equal_groups_are_rarely_called_unequal_and_a_worse_one_is():
     assert np.mean([each.low <= 1 <= each.high for each in equal]) >= 0.9
     assert (found := ratio(2.5)).low > 1
     assert found.worst == "0"
+
+
+def test_a_single_group_is_not_called_the_worst():
+    trials = simulated_trials(np.random.default_rng(0), 20, 0.1)
+    rates = dict(error_rates(trials, resampled(trials), np.ones(len(trials), bool), 0))
+    groups = [Group("", name, 20, 20, 380, rates) for name in ("overall", "a", "b")]
+    assert disparity(groups).value == 1
+    assert disparity(groups[:2]) is None

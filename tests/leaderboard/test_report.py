@@ -9,9 +9,9 @@ import pytest
 from bs4 import BeautifulSoup
 
 import biobench
-from biobench_leaderboard import compare, report
+from biobench_leaderboard import compare, papers, report
 from biobench_leaderboard.api import stored_boards
-from biobench_leaderboard.cells import threshold_text
+from biobench_leaderboard.cells import Cell, Table, threshold_text
 from biobench_leaderboard.plots import unbeaten
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
@@ -208,16 +208,40 @@ def test_a_papers_table_has_the_systems_columns_and_names_asked_for(cli, results
     )
     best = {"hog": "Ours", "lbp": "lbp"}[aucs.idxmax()]
     assert cells.pop(best).startswith(rf"\textbf{{{100 * aucs.max():.1f}")
-    assert [cell[:4] for cell in cells.values()] == [f"{100 * aucs.min():.1f}"]
+    (other,) = cells.values()
+    paired = compare(*Path("results/clean").iterdir()).set_index(["condition", "metric"])
+    assert paired["p_value"]["all", "auc"] > 0.2
+    assert other.startswith(rf"\underline{{{100 * aucs.min():.1f}")
     for option, message in {
         "-shogg": "did you mean 'hog'",
         "--columns=err": "did you mean 'eer'",
         "--columns=tar_at_fmr_1e": "give a fraction",
+        "--columns=tar_at_fmr_1e-6": "too few impostor trials",
+        "--tables=dev": "nothing for the table 'dev'",
         "--tables=rank": "did you mean 'ranking'",
         "--protocol=clen": "did you mean 'clean'",
         "-sOne=*": "the name of several rows",
     }.items():
         assert message in cli("report", option).errors[0]
+
+
+def test_a_sweeps_row_keeps_its_setting_when_shown_alone(cli, results):
+    shown = cli("report", "-s*k=9", "--tables=ranking", "--format=latex").out
+    assert r"& hog+dmml dmml.k=9 \S{} &" in shown
+
+
+def test_a_tables_csv_has_plain_numbers():
+    rows = [
+        {"System": Cell("=a"), "EER": Cell("50.0 * !", "−3.8 to +3.6", 0.5)},
+        {"System": Cell("b"), "EER": Cell("4,966", "1.0–2.0", 4966)},
+        {"System": Cell("c")},
+    ]
+    assert papers.as_csv(Table("", rows)).splitlines() == [
+        'System,EER (%) ↓,"EER, low","EER, high","EER, marks"',
+        "'=a,50.0,-3.8,+3.6,* !",
+        "b,4966,1.0,2.0,",
+        "c,,,,",
+    ]
 
 
 def test_a_threshold_that_just_refuses_a_score_does_not_read_as_that_score():

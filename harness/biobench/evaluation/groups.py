@@ -94,7 +94,7 @@ def disparity(groups: Sequence[Group]) -> Disparity | None:
     rates = {group.name: group.figures["fmr"] for group in groups if "fmr" in group.figures}
     whole = rates.pop(OVERALL).value
     rates = {name: own for name, own in rates.items() if own.has_interval and name != UNKNOWN}
-    if not (rates and whole):
+    if len(rates) < 2 or not whole:
         return None
     stretch = NormalDist().inv_cdf(0.025 / len(rates)) / NormalDist().inv_cdf(0.025)
     worst = max(rates, key=lambda name: rates[name].value)

@@ -120,7 +120,7 @@ function drawChart(results) {
   const spaced = inside(x).filter((tick) => across(tick) - last > 44 && (last = across(tick)));
   const svg = shape(
     "svg",
-    { width, height, "font-size": 13, "font-family": "system-ui, sans-serif", "aria-hidden": true },
+    { width, height, viewBox: `0 0 ${width} ${height}`, "font-size": 13, "font-family": "system-ui, sans-serif", "aria-hidden": true },
     shape("clipPath", { id: "inside-the-axes" }, shape("rect", frame)),
     ...spaced.flatMap((tick) => [grid(`M${across(tick)} ${box.top}V${box.bottom}`), text(x.write(tick), { x: across(tick), y: box.bottom + 17 })]),
     ...inside(y).flatMap((tick) => [grid(`M${box.left} ${down(tick)}H${box.right}`), text(y.write(tick), { x: box.left - 5, y: down(tick) + 4, "text-anchor": "end" })]),

@@ -8,7 +8,7 @@ from biobench_leaderboard.cells import Cell, Table, cell_of, percent
 from biobench_leaderboard.entries import Entry
 from biobench_leaderboard.names import title_of
 from biobench_leaderboard.overview import board_titles
-from biobench_leaderboard.tables import marks, place_cell, trust_notes
+from biobench_leaderboard.tables import checked_notes, marks, place_cell, trust_notes
 from biobench_leaderboard.terms import Measure, measure_of
 
 PLOTS = {
@@ -63,14 +63,18 @@ def results_of(results: Sequence[tuple[Board, Entry]]) -> Table:
         figure = cell_of(board.headline, entry.figures["all"][board.headline])
         row = {
             "Protocol": Cell(" ".join([title, *marks(entry)]), entry=entry),
+            "Value": replace(figure, is_best=bool(standing and standing.place == 1)),
+            "Figure": Cell((measure_of(name) or Measure()).after(name)),
             "Place": place_cell(entry),
             "Out of": Cell(str(len(board.ranked)), value=len(board.ranked)),
-            "Figure": Cell((measure_of(name) or Measure()).after(name)),
-            "Value": replace(figure, is_best=bool(standing and standing.place == 1)),
             "Difference from best": percent(standing.from_best if standing else None),
         }
         if entry is board.entries[0] and standing:
             row["Difference from best"] = Cell("best", value=0)
         rows.append(row | ({"Checked": Cell(entry.checked)} if entry.checked else {}))
-    notes = ["With 95% intervals.", *trust_notes([entry for _, entry in results])]
+    notes = [
+        "With 95% intervals.",
+        *trust_notes([entry for _, entry in results]),
+        *checked_notes(rows),
+    ]
     return Table("All its results", rows, notes, {"Difference from best": Measure("points")})
