@@ -6,15 +6,18 @@ import subprocess
 import sys
 import tempfile
 import textwrap
+import tomllib
 import venv
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
+from packaging.requirements import Requirement
 
 from biobench.cli import main
 from biobench.components.registry import registry
@@ -167,6 +170,16 @@ class Fresh:
             return out.read()
 
 
+def copy_declared_libraries(site):
+    """With their bytecode, which is a minute quicker. pip installs what they need in turn."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for requirement in project["dependencies"] + project["optional-dependencies"]["torch"]:
+        library = metadata.distribution(Requirement(requirement).name)
+        for name in {file.parts[0] for file in library.files} - {"..", "__pycache__"}:
+            source = Path(library.locate_file(name))
+            (shutil.copytree if source.is_dir() else shutil.copy2)(source, site / name)
+
+
 @pytest.fixture(scope="session")
 def fresh(tmp_path_factory):
     """A new virtual environment with the wheel and its declared dependencies, and nothing else."""
@@ -180,6 +193,7 @@ def fresh(tmp_path_factory):
     with FileLock(folder / "lock"):
         if not (folder / "ready").exists():
             venv.create(folder / "venv", with_pip=True)
+            copy_declared_libraries(next(folder.glob("venv/lib/*/site-packages")))
             build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
             subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
             fresh = Fresh(next(folder.glob("*.whl")), programs, environment)

@@ -85,5 +85,10 @@ def test_only_a_submission_that_was_rerun_passes(fam, scratch):
 
 def test_the_site_is_built_with_what_was_checked(fam, scratch):
     biobench.run("fam", "hog", out="leaderboard/results", data={"fam": fam}, jobs=0)
+    Path("docs").mkdir()
+    Path("docs/index.md").write_text("# A manual")
+    site_dir = yaml.load((ROOT / "mkdocs.yml").read_text(), yaml.BaseLoader)["site_dir"]
+    Path("mkdocs.yml").write_text(f"site_name: biobench\nsite_dir: {site_dir}")
     assert run_job("site", scratch)
-    assert "<td>not rerun</td>" in (scratch / "site/protocols/fam.html").read_text("utf-8")
+    assert 'href="manual/index.html"' in (scratch / "site/index.html").read_text("utf-8")
+    assert ">not rerun</td>" in (scratch / "site/protocols/fam.html").read_text("utf-8")

@@ -64,6 +64,7 @@ def test_each_fault_fails_its_check_with_advice(cli, scratch, source, check, adv
 def test_a_new_plugin_of_any_kind_passes_its_checks_and_runs(
     cli, scratch, install, monkeypatch, kind
 ):
+    monkeypatch.setenv("BIOBENCH_CACHE", str(scratch.parent / "cache-of-all-kinds"))
     name = f"my-{kind}"
     assert first_run(name, kind) in cli("plugin", "new", name, "--kind", kind).out
     project = tomllib.loads((scratch / name / "pyproject.toml").read_text())["project"]

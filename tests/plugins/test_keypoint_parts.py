@@ -17,6 +17,7 @@ from biobench_plugins.keypoints import (
     detect_pores,
     extract_patches,
     gms_inliers,
+    lanes,
     mutual_neighbours,
     pack,
     sift_histograms,
@@ -118,6 +119,10 @@ def test_the_kernels_give_the_same_on_a_cpu_without_avx512(tmp_path):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen, *files]
     done = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+# On such a CPU, the chosen tests have just run that code themselves.
+test_the_kernels_give_the_same_on_a_cpu_without_avx512.__test__ = lanes.WIDTH == 32
 
 
 def moving_matches(seed, size, other_size, count):

@@ -41,7 +41,7 @@ def reported_figures() -> list[ReportedTable]:
 
     Examples:
         >>> [table.title for table in biobench.reported_figures()]
-        [...'Table 2: EER on Bosphorus (%)'...]
+        [...'Table 2: EER on Bosphorus'...]
     """
     tables = []
     for entry in registry().of("reported"):

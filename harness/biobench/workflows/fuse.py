@@ -48,7 +48,7 @@ def fuse(
         >>> protocol = 'extends = "synthetic-gallery"\ndev_subjects.last = "g03"'
         >>> _ = Path("with-dev.toml").write_text(protocol)
         >>> table = biobench.run("with-dev.toml", "hog", settings={"hog.pca": [2, 9]}, jobs=0)
-        >>> biobench.fuse(*table.folder.unique(), name="Both").record.label
+        >>> biobench.fuse(*table.folder.unique(), name="Both").record.title
         'Both'
     """
     loaded = sorted(map(load_result, results), key=lambda each: each.record.label)
