@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo test lint manual site benchmarks
+.PHONY: demo test test-slow lint manual site benchmarks
 
 demo: .venv/runnable
 	$(BIN)/biobench run demo --out results/demo
@@ -10,8 +10,11 @@ demo: .venv/runnable
 
 # The harness's tests fork often, which takes twice as long in a process that has loaded torch.
 test: .venv/installed .venv-contrib/installed
-	$(PYTEST) tests/harness
-	$(PYTEST) --ignore tests/harness --no-loadscope-reorder
+	$(PYTEST) -m "not slow" tests/harness
+	$(PYTEST) -m "not slow" --ignore tests/harness --no-loadscope-reorder
+
+test-slow: .venv/installed
+	$(PYTEST) -m slow
 
 lint: .venv/installed
 	$(BIN)/ruff check .

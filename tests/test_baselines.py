@@ -9,6 +9,7 @@ import biobench
 RESULTS = Path(__file__).parents[1] / "leaderboard/results"
 
 
+@pytest.mark.slow
 def test_all_verify_without_data_and_stay_small():
     table = biobench.verify(RESULTS, jobs=0)
     assert set(table["status"][table["check"] != "scores"]) == {"passed"}

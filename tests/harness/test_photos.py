@@ -57,6 +57,7 @@ def test_a_small_face_in_a_large_frame_is_found(shared, scale, quarter_turns):
     assert_found(YuNet(), frame, affine + np.array([[0, 0, 700], [0, 0, 900]]), shared)
 
 
+@pytest.mark.slow
 def test_the_score_depends_neither_on_the_frame_nor_on_a_bystander(shared, scratch):
     def score(probe):
         Image.fromarray(probe).save("probe.bmp")

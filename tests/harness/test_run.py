@@ -222,6 +222,7 @@ def test_results_of_a_newer_format_are_named_and_passed_over(fam):
         assert [result.folder for result in biobench.load_results(["results"])] == [kept]
 
 
+@pytest.mark.slow
 def test_the_papers_order_holds_on_real_faces(shared, scratch):
     systems = ["sift", "sift+dmml", "lbp,hog,sift,tplbp+mdmml"]
     table = biobench.run("lfwcrop", systems, data={"lfwcrop": shared / "data/lfwcrop"})

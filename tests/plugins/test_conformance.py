@@ -40,7 +40,10 @@ def test_the_built_ins_that_download_their_weights_pass(shared, name):
     assert set(biobench.check_plugin(name)["status"]) == {"passed"}
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(n, marks=[pytest.mark.slow] * (n in ("hardnet", "porenet"))) for n in BUILT_IN],
+)
 @pytest.mark.filterwarnings("ignore:PCA keeps fewer")
 def test_every_built_in_passes(name):
     table = biobench.check_plugin(name)

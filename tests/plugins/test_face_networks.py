@@ -23,6 +23,7 @@ def assert_conforms(name, weights):
     assert set(table["status"]) == {"passed"}, table.to_string()
 
 
+@pytest.mark.slow
 def test_hardnet_pp_conforms_with_weights_of_its_layout():
     assert_conforms("hardnet-pp", HardNet().default_weights())
 

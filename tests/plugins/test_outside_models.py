@@ -78,6 +78,7 @@ def test_weights_beside_the_model_count_as_its_weights(tmp_path, name):
     assert extractor.provenance() != before
 
 
+@pytest.mark.slow
 def test_the_dinov2_example_keeps_the_contract(install, scratch, monkeypatch):
     from transformers import Dinov2Config, Dinov2Model
 

@@ -66,6 +66,7 @@ def test_wccn_without_shrinkage_has_the_metric_of_lda():
     np.testing.assert_allclose(ours.T @ ours, theirs @ theirs.T * 200 / 300, rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_fusion_beats_the_papers_method_on_the_development_faces(shared, scratch):
     table = biobench.run("lfwcrop-dev", "fusion", data={"lfwcrop": shared / "data/lfwcrop"})
     assert table["accuracy"][0] > 0.82
@@ -138,6 +139,7 @@ def test_the_loss_is_low_only_where_the_crops_show_the_same_skin():
     assert block_loss(probes.roll(1, dims=1), references) > 5
 
 
+@pytest.mark.slow
 def test_training_gives_weights_that_match_and_name_their_subjects(scratch):
     training = biobench.training_set("synthetic-gallery", jobs=0)
     training = replace(training, subjects=training.subjects[:3], faces=training.faces[:3])

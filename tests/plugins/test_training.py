@@ -124,6 +124,7 @@ def test_the_basis_equals_scikit_learns(tracks):
 
 
 @pytest.mark.parametrize("changes", [{}, {"optimiser": "sgd", "rate": 1.0}])
+@pytest.mark.slow
 def test_training_lowers_the_loss(tmp_path, monkeypatch, changes):
     monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 10)
     lines, settings = [], replace(SHORT, steps=30, batch=16, **changes)

@@ -78,6 +78,7 @@ def test_mobilefacenet_and_onnx_on_lfws_photos(shared, cli):
     np.testing.assert_allclose(found, trials["score"], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_the_standard_suite_runs_where_it_has_data(shared, cli):
     output = cli("run", "face-standard", f"--data=cfp={shared / 'data/cfp'}", "--json")
     accuracy = {row["protocol"]: row["metrics"]["accuracy"] for row in output.json}

@@ -202,6 +202,7 @@ def test_suites_name_only_what_exists(name):
             assert all(parse_system(system, protocol.classifier) for system in protocol.baselines)
 
 
+@pytest.mark.slow
 def test_the_makeup_suite_runs_whole(fam):
     table = biobench.run("makeup-paper", data={"fam": fam}, settings={"steps.pca": 20})
     assert len(table) == table["folder"].nunique() == 59
