@@ -28,9 +28,6 @@ def main(london):
         others = {
             "the same again": [run(london, Path(scratch, "study"), SYSTEMS, DEGRADATIONS)],
             "one by one, with one cache": [run(london, Path(scratch, "one"), *r) for r in runs],
-            "one by one, each with an empty cache": [
-                run(london, Path(scratch, str(number)), *each) for number, each in enumerate(runs)
-            ],
         }
     for name, found in others.items():
         seconds, memory = zip(*found, strict=True)

@@ -8,6 +8,7 @@ from importlib import metadata
 from pathlib import Path
 from zipfile import ZipFile
 
+import pytest
 from packaging.specifiers import SpecifierSet
 
 from biobench_protocols.datasets.synthetic import generate
@@ -23,12 +24,20 @@ def test_the_wheel_holds_every_file_of_the_packages_and_no_other(fresh):
     assert {n for n in ZipFile(fresh.wheel).namelist() if ".dist-info" not in n} == expected
 
 
-def test_the_demo_runs_without_torch_and_makes_a_site(fresh, tmp_path):
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [
+        pytest.param("demo", ["porenet", "mdmml"], marks=pytest.mark.slow),
+        ("synthetic-makeup -s hog,lbp+mdmml", ["mdmml"]),
+    ],
+)
+def test_it_runs_without_torch_and_makes_a_site(fresh, tmp_path, arguments, shown):
     where = fresh.run(tmp_path, "python", "-c", "import biobench; print(biobench.__file__)")
     assert Path(where.strip()).is_relative_to(fresh.programs.parent)
     (tmp_path / "torch.py").write_text("raise ModuleNotFoundError(name='torch')")
     fresh = replace(fresh, environment=fresh.environment | {"PYTHONPATH": str(tmp_path)})
-    assert "porenet" in fresh.run(tmp_path, "biobench", "run", "demo")
+    printed = fresh.run(tmp_path, "biobench", "run", *arguments.split())
+    assert all(name in printed for name in shown)
     for command in (
         "run synthetic-gallery -s skinmatch",
         "train porenet --protocol synthetic-gallery --out w",
