@@ -72,7 +72,8 @@ def report(
 
     if (faces or manual) and not html:
         raise InputError(f"--{'faces' if faces else 'manual'} is for the site; give --html DIR too")
-    if (choice["columns"] or choice["tables"]) and (form in ("csv", "json") or (html and not form)):
+    shows_tables = form not in ("csv", "json") if form else not (html or plots)
+    if (choice["columns"] or choice["tables"]) and not shows_tables:
         raise InputError("--columns and --tables are for the terminal, Markdown and LaTeX")
     paths = biobench.parse_data(data)
     boards, contents = api.chosen(**choice)

@@ -39,6 +39,8 @@ class Contents:
                 raise InputError(f"these results have too few impostor trials for {name}")
             raise unknown("column", name, [*known, *tables.OTHER_COLUMNS])
         if self.names and "ranking" not in self.names:
+            if self.columns and "overview" not in self.names:
+                raise InputError("columns can be chosen only for `overview` and `ranking`")
             for name in set(self.columns).intersection(tables.OTHER_COLUMNS):
                 raise InputError(f"only the table `ranking` has the column '{name}'")
         for name in (name for name in self.names if name in _OF_A_BOARD):

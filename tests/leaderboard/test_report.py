@@ -225,6 +225,15 @@ def test_a_papers_table_has_the_systems_columns_and_names_asked_for(cli, results
         assert message in cli("report", option).errors[0]
 
 
+def test_columns_that_would_show_nowhere_are_refused(cli, results):
+    for options, message in {
+        "--tables=cost --columns=auc": "only for `overview` and `ranking`",
+        "--tables=overview --columns=time": "only the table `ranking`",
+        "--plots=plots --columns=auc": "for the terminal, Markdown and LaTeX",
+    }.items():
+        assert message in cli("report", *options.split()).errors[0]
+
+
 def test_a_sweeps_row_keeps_its_setting_when_shown_alone(cli, results):
     shown = cli("report", "-s*k=9", "--tables=ranking", "--format=latex").out
     assert r"& hog+dmml dmml.k=9 \S{} &" in shown
