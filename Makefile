@@ -63,7 +63,7 @@ benchmarks: .venv/installed .venv-peers/installed .venv-bob/installed
 	$(BIN)/python benchmarks/networks.py $(LFW) $(CFP)
 	$(BIN)/python benchmarks/study.py $(LONDON)
 	$(BIN)/python benchmarks/copies.py $(LFWCROP) $(LONDON) $(LFW) $(CFP)
-	$(BIN)/python benchmarks/templates.py
+	$(BIN)/python benchmarks/large.py
 	$(BIN)/python benchmarks/scores.py
 	$(BIN)/python benchmarks/intervals.py
 	$(BIN)/python benchmarks/places.py

@@ -1,13 +1,7 @@
-"""Random embeddings of IJB-C's size, in its layout: the time and memory of whole commands."""
-
-import os
-import subprocess
-import tempfile
-from pathlib import Path
+"""Random embeddings of IJB-C's size, in its layout."""
 
 import numpy as np
 import pandas as pd
-from measuring import BIOBENCH, heading, row, watched
 
 IMAGES, SUBJECTS, PROBES, PAIRS, FIRST_GALLERY = 469_375, 3531, 19_593, 15_658_489, 1772
 
@@ -39,20 +33,3 @@ def generate(folder):
     vectors = random.standard_normal((IMAGES, 512), np.float32)
     vectors += random.standard_normal((SUBJECTS, 512), np.float32)[subject[template]] / 8
     np.savez(folder / "random.npz", ids=names, embeddings=vectors)
-
-
-if __name__ == "__main__":
-    heading("Protocol", "Figures alone (`--json`)", "With intervals", "Memory of all processes")
-    with tempfile.TemporaryDirectory() as scratch:
-        generate(Path(scratch))
-        for protocol in ("ijbc", "ijbc-1n"):
-            found = [
-                watched(
-                    [BIOBENCH, "run", protocol, "--data=ijbc=.", "-srandom.npz", *options],
-                    cwd=scratch,
-                    env=os.environ | {"BIOBENCH_CACHE": f"{scratch}/{protocol}{len(options)}"},
-                    stderr=subprocess.DEVNULL,
-                )
-                for options in (["--json", "--out=first"], [])
-            ]
-            row(protocol, *(f"{each[0]:.0f} s" for each in found), f"{found[1][1]:.1f} GB")

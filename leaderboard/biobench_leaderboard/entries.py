@@ -37,15 +37,19 @@ class Curves:
     @classmethod
     def of(cls, trials: pd.DataFrame, cmc: list[float] | None) -> "Curves":
         genuine, score = trials["genuine"].to_numpy(), trials["score"].to_numpy()
-        scores = Scores(score[genuine], score[~genuine])
+        scores, counts = Scores.of(trials), np.broadcast_to(trials.get("count", 1), len(trials))
+        lowest = min(1e-7, 1 / scores.n_impostor)
         # Evenly along both axes, and ever closer towards the low rates that a DET plot spreads out.
-        marks = np.append(np.linspace(0, 1, _CURVE_POINTS), np.geomspace(1e-7, 0.1, _CURVE_POINTS))
-        fmr, fnmr = scores.rates(np.append(_thresholds_near(marks, score, genuine), np.nan))
+        marks = np.append(
+            np.linspace(0, 1, _CURVE_POINTS), np.geomspace(lowest, 0.1, _CURVE_POINTS)
+        )
+        fmr, fnmr = scores.rates(np.append(_thresholds_near(marks, trials), np.nan))
         plain = score[abs(score) < 1e30]  # not a stand-in for infinity
         low, high = (plain.min(), plain.max()) if len(plain) else (0, 1)
         bins = np.linspace(low, max(high, low + 1e-6 * (abs(low) or 1)), 41)
         shares = [
-            np.histogram(score[kind].clip(low, high), bins)[0] / kind.sum()
+            np.histogram(score[kind].clip(low, high), bins, weights=counts[kind])[0]
+            / counts[kind].sum()
             for kind in (genuine, ~genuine)
         ]
         return cls(fmr, fnmr, bins, shares[0], shares[1], cmc)
@@ -107,7 +111,7 @@ class Entry:
 def make_entry(
     result: Result, points: OperatingPoints | None = None, clean: Entry | None = None
 ) -> Entry:
-    trials, record = result.trials(), result.record
+    trials, record = result.kept_trials(), result.record
     found = assess(result, trials, points, clean.assessment if clean else None)
     entry = Entry(
         result=result,
@@ -116,7 +120,9 @@ def make_entry(
         assessment=found,
         curves=Curves.of(trials, found.cmc),
         worst=_worst(trials, found.threshold)[: 0 if found.flat else None],
-        sampled_ranks=_sampled_ranks(trials),
+        sampled_ranks=_sampled_ranks(
+            trials[trials["genuine"]] if record.protocol.blocks_sha256 else trials
+        ),
         clean=clean,
         is_swept=bool(record.swept),
     )
@@ -132,13 +138,14 @@ def _sampled_ranks(trials: pd.DataFrame) -> Array:
     return trials["score"].iloc[chosen].rank(na_option="top").to_numpy(np.float32)
 
 
-def _thresholds_near(marks: Array, score: Array, genuine: Array) -> Array:
+def _thresholds_near(marks: Array, trials: pd.DataFrame) -> Array:
     """In rising order, on both sides of where FNMR or FMR is at one of the marks."""
     found = [np.array([-np.inf])]
-    for scores, shares in ((score[genuine], marks), (score[~genuine], 1 - marks)):
-        ordered = np.sort(scores[~np.isnan(scores)])
-        if len(ordered):
-            found.append(ordered[np.minimum(shares * len(ordered), len(ordered) - 1).astype(int)])
+    score, genuine = trials["score"].to_numpy(), trials["genuine"].to_numpy()
+    for kind, shares in ((genuine, marks), (~genuine, 1 - marks)):
+        if (own := kind & ~np.isnan(score)).any():
+            counts = trials["count"].to_numpy()[own] if "count" in trials else None
+            found.append(np.quantile(score[own], shares, method="inverted_cdf", weights=counts))
     thresholds = np.concatenate(found)
     return np.union1d(thresholds, np.nextafter(thresholds, np.inf))
 

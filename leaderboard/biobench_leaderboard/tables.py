@@ -64,8 +64,13 @@ def ranking(board: Board, columns: Sequence[str] = ()) -> Table:
     notes = [f"Ordered by {_headline(board)}. {how}"]
     if "eer_pooled" in first.figures["all"]:
         notes[0] += " Accuracy, AUC and EER are means over the folds."
-    if any("Rank 1" in row for row in rows) and (candidates := len(first.assessment.cmc or ())):
+    if any("Rank 1" in row for row in rows) and (candidates := first.assessment.candidates):
         notes[0] += f" Rank 1 is among {candidates:,} candidates."
+    if exact := [fmr for entry in board.entries if (fmr := entry.assessment.exact_fmr) is not None]:
+        notes.append(
+            f"Stored as summaries. Figures at an FMR of up to {100 * min(exact):.2g}% are exact, "
+            "and at higher ones they rest on a histogram."
+        )
     notes += [*trust_notes(board.entries), *checked_notes(rows)]
     if unknown := [entry.name for entry in board.entries if "unknown" in entry.training_data]:
         notes.append(f"Training data unknown: {', '.join(unknown)}.")

@@ -34,6 +34,7 @@ from biobench.core.errors import printable
 @click.option("--out", type=Path, default="results", show_default=True, metavar="DIR")
 @options.fmr
 @options.prior
+@click.option("--keep-scores", is_flag=True, help="Store every score, even beyond 10 million.")
 @options.plugin
 @options.jobs
 @click.option(

@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from biobench.core.contracts import Array, Provenance
 from biobench.core.datasets import Sample
@@ -20,6 +22,7 @@ from biobench.core.identifiers import match_ids
 from biobench.core.text import read_text
 
 SUFFIXES = (".npz", ".npy", ".parquet")
+_LARGE_BYTES = 100_000_000
 _ID_COLUMNS = ("ids", "id", "path", "paths", "file", "filename")
 _VECTOR_COLUMNS = ("embeddings", "embedding", "features", "feature", "vector")
 
@@ -49,22 +52,30 @@ class EmbeddingTable:
         self._id_list = ids or (self._list_beside() if self._kind == ".npy" else None)
 
     def provenance(self) -> Provenance:
-        content = file_sha256(self.path)
-        return Provenance(digest(content, file_sha256(self._id_list)) if self._id_list else content)
+        content, *of_ids = (_sha256(path, _changed(path)) for path in self._files())
+        return Provenance(digest(content, *of_ids) if of_ids else content)
+
+    def stamp(self, expected: Provenance) -> object:
+        """By which another process tells that the files are still these, without hashing them."""
+        stamp = [*map(_changed, self._files())]
+        if self.provenance() != expected:
+            raise InputError(f"{self.path} changed during the run")
+        return stamp
 
     def places(self, samples: Sequence[Sample]) -> Array:
         """Each sample's row in the table, or −1. It is refused if most samples have none."""
         ids = self._ids()
-        first_rows: dict[str, int] = {}
-        repeats = [(first_rows.setdefault(name, row), row) for row, name in enumerate(ids)]
-        if len(first_rows) < len(ids):
+        numbers, names = pd.factorize(np.array(ids, object))
+        first_rows = np.full(len(names) + 1, -1)
+        first_rows[numbers[::-1]] = np.arange(len(ids))[::-1]
+        if len(names) < len(ids):
             vectors = self.vectors()
-            for first, row in repeats:
+            for row, first in enumerate(first_rows[numbers].tolist()):
                 if row != first and not np.allclose(vectors[first], vectors[row], 1e-3, 1e-4, True):
                     raise InputError(f"{self.path} has two different embeddings of '{ids[row]}'")
         if all(sample.encoded is not None for sample in samples):
             self._refuse_other_positions(ids, samples)
-        rows = np.array([*first_rows.values(), -1])[match_ids(list(first_rows), samples)]
+        rows = first_rows[match_ids(names.tolist(), samples)]
         if np.mean(rows < 0) > 0.5:
             example = samples[int(np.argmax(rows < 0))]
             raise InputError(
@@ -74,7 +85,7 @@ class EmbeddingTable:
             )
         return rows
 
-    def vectors(self) -> Array:
+    def vectors(self, stamp: object = None) -> Array:
         """A row for each id."""
         with self._reading():
             if self._kind == ".parquet":
@@ -83,6 +94,8 @@ class EmbeddingTable:
                 found = np.load(self.path, mmap_mode="r")
             else:
                 found = self._array(_VECTOR_COLUMNS)
+        if stamp and stamp != [*map(_changed, self._files())]:
+            raise InputError(f"{self.path} changed during the run")
         if found.ndim == 3 and found.shape[1] == 1:  # batches of one, stacked
             found = found[:, 0]
         if found.ndim != 2 or found.dtype.kind not in "biuf" or not found.size:
@@ -92,6 +105,9 @@ class EmbeddingTable:
         if len(found) != (count := len(self._ids())):
             raise InputError(f"{self.path} has {len(found):,} embeddings, but {count:,} ids")
         return found
+
+    def _files(self) -> list[Path]:
+        return [self.path, *filter(None, [self._id_list])]
 
     def _refuse_other_positions(self, ids: Sequence[str], samples: Sequence[Sample]) -> None:
         """In a .bin, ids are only positions, so those of another file would fit as well."""
@@ -172,3 +188,18 @@ class EmbeddingTable:
             if "pickle" in cause:
                 cause = "it needs unpickling, which is not safe; save ids as np.array(ids, str)"
             raise InputError(f"cannot read {self.path}: {cause}") from None
+
+
+def _changed(path: Path) -> tuple[int, int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _sha256(path: Path, changed: tuple[int, int, int]) -> str:
+    """A small file is hashed each time, as two saves within a tick of the clock look the same."""
+    return file_sha256(path) if changed[0] < _LARGE_BYTES else _of_a_large_file(path, changed)
+
+
+@lru_cache(maxsize=16)
+def _of_a_large_file(path: Path, _changed: object) -> str:
+    return file_sha256(path)

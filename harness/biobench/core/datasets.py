@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from biobench.core.contracts import Array, Point
 
+DISTRACTOR = "(distractor)"  # the subject of a gallery's entry that is no probe's mate
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Sample:
     """One image. Its `id` is unique, and the same wherever and however the file is stored.
 
@@ -29,7 +31,7 @@ class Sample:
     other_ids: tuple[str, ...] = ()  # under which its source holds the very same image
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class SampleSet:
     """Samples that are enrolled together; IJB calls it a template.
 
@@ -60,6 +62,7 @@ class Block:
     """Trials between sets, which are named by their positions in a list.
 
     The i-th reference meets the i-th probe or, if `crossed`, each probe meets every reference.
+    If it is also `once`, both sides are the same sets, and a probe meets only those before it.
     """
 
     references: Array
@@ -68,13 +71,21 @@ class Block:
     genuine: Array | None = None  # for each trial; by default, whether the subjects agree
     fold: int | None = None
     gallery: int | None = None  # where the probes search several galleries, which one this is
+    once: bool = False
 
     @classmethod
     def listing(cls, pairs: Array, genuine: Array | None = None, fold: int | None = None) -> Block:
         """From an (m, 2) array of references and probes."""
         return cls(pairs[:, 0], pairs[:, 1], genuine=genuine, fold=fold)
 
+    @classmethod
+    def among(cls, sets: Array) -> Block:
+        """Each of these sets against each other one, once."""
+        return cls(sets, sets, crossed=True, once=True)
+
     def __len__(self) -> int:
+        if self.once:
+            return len(self.probes) * (len(self.probes) - 1) // 2
         return len(self.probes) * (len(self.references) if self.crossed else 1)
 
     def pairs(self) -> Array:
@@ -83,8 +94,16 @@ class Block:
 
         if not self.crossed:
             return np.column_stack([self.references, self.probes])
+        if self.once:
+            later, earlier = np.tril_indices(len(self.probes), -1)
+            return np.column_stack([self.references[earlier], self.probes[later]])
         references = np.tile(self.references, len(self.probes))
         return np.column_stack([references, np.repeat(self.probes, len(self.references))])
+
+    def listed(self) -> Block:
+        """The same trials, one by one."""
+        references, probes = self.pairs().T
+        return replace(self, references=references, probes=probes, crossed=False, once=False)
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,29 @@ def unit_length(rows: Array) -> Array:
     return rows / np.where(lengths == 0, 1, lengths)
 
 
+def stable_order(numbers: Array) -> Array:
+    """As a stable `argsort`. Sorting whole numbers with their positions is many times as fast."""
+    bits = len(numbers).bit_length()
+    is_whole = numbers.dtype.kind in "iu" and len(numbers) and numbers.min() >= 0
+    if not is_whole or int(numbers.max()).bit_length() + bits > 63:
+        return np.argsort(numbers, kind="stable")
+    packed = numbers.astype(np.int64)
+    packed <<= bits
+    packed |= np.arange(len(numbers))
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed
+
+
+def distinct(numbers: Array) -> tuple[Array, Array]:
+    """As `np.unique` with the inverse, but without sorting. The numbers are positions in a list."""
+    occurs = np.bincount(numbers) > 0
+    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[numbers]
+
+
 def groups_of(labels: Array) -> list[Array]:
     """The positions of each label."""
-    order = np.argsort(labels, kind="stable")
+    order = stable_order(labels)
     return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []
 
 

@@ -13,7 +13,7 @@ Values = dict[str, Array | None]  # None for a target that is out of reach
 
 
 def columns_of(trials: pd.DataFrame) -> Columns:
-    names = ("score", "genuine", "fold", "threshold", "gallery")
+    names = ("score", "genuine", "fold", "threshold", "gallery", "count")
     return {name: trials[name].to_numpy() for name in names if name in trials}
 
 

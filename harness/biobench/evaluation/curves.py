@@ -20,7 +20,7 @@ class Ranking:
 
     def __init__(self, scores: Array, weights: Weights) -> None:
         negated, self.weights = weights.sorted_by(-scores)
-        self.count = len(scores)
+        self.count = weights.trials
         self.negated = negated[: np.searchsorted(negated, np.nan)]  # rising, without the failures
         self.total = self.weights.total
 
@@ -77,9 +77,12 @@ class Curve:
     def at_eer(self) -> tuple[Array, Array]:
         """The EER and its threshold, where FMR and FNMR are closest; of two, the stricter."""
 
+        # As floats, since the products of a very large protocol are beyond 64-bit integers.
+        genuine, impostors = 1.0 * self.genuine.total, 1.0 * self.impostor.total
+
         def gap(threshold: Array) -> Array:  # FNMR − FMR in whole numbers, so that ties are exact
             false_matches, refused = self.errors(threshold)
-            return refused * self.impostor.total - false_matches * self.genuine.total
+            return refused * impostors - false_matches * genuine
 
         def crossing(side: Ranking) -> Array:
             return side.highest_where(lambda place: gap(side.score_at(place)) <= 0)
@@ -114,26 +117,31 @@ class Curve:
 
     def auc(self) -> Array:
         """The chance that a genuine score beats an impostor score; a tie counts half."""
-        genuine, impostor = self.genuine, self.impostor
-        area, before = 0.0, np.zeros_like(genuine.total)
-        for negated, accepted, false_matches in self._at_genuine_scores():
-            above = impostor.weights.of_each_first(np.searchsorted(impostor.negated, negated))
-            twice_beaten = 2 * impostor.total - above - false_matches
-            area += (np.diff(accepted, axis=0, prepend=before[None]) * twice_beaten).sum(axis=0) / 2
-            before = accepted[-1]
-        failed = impostor.total - impostor.accepted(np.array(-np.inf))
-        area += (genuine.total - before) * failed / 2
-        return ratio(np.asarray(area), genuine.total * impostor.total)
+        return self.auc_and_min_dcf(0.5)[0]
 
-    def min_dcf(self, prior: float) -> Array:
-        """The least of P·FNMR + (1 − P)·FMR, over that of the better of the two fixed answers."""
-        per_match = ratio(np.array(prior), self.genuine.total)
-        per_false_match = ratio(np.array(1 - prior), self.impostor.total)
+    def auc_and_min_dcf(self, prior: float) -> tuple[Array, Array]:
+        """Both pass all genuine scores, so they do that together.
+
+        minDCF is the least of P·FNMR + (1 − P)·FMR, over that of the better fixed answer.
+        """
+        genuine, impostor = self.genuine, self.impostor
+        per_match = ratio(np.array(prior), genuine.total)
+        per_false_match = ratio(np.array(1 - prior), impostor.total)
         least = 0 * per_match + prior  # for accepting nothing
-        for _, accepted, false_matches in self._at_genuine_scores():
+        lost, before = 0.0, np.zeros_like(genuine.total)  # twice the pairs that impostors win
+        for negated, accepted, false_matches in self._at_genuine_scores():
             change = false_matches * per_false_match - accepted * per_match
             least = np.minimum(least, prior + change.min(axis=0))
-        return np.maximum(least, 0) / min(prior, 1 - prior)
+            places = [np.searchsorted(impostor.negated, negated, s) for s in ("left", "right")]
+            has_ties = (places[0] != places[1]).any()
+            above = impostor.weights.of_each_first(places[0]) if has_ties else false_matches
+            gained = np.diff(accepted, axis=0, prepend=before[None])
+            lost += np.einsum("i...,i...->...", gained, above + false_matches, dtype=float)
+            before = accepted[-1]
+        failed = impostor.total - impostor.accepted(np.array(-np.inf))
+        area = 1.0 * before * impostor.total - lost / 2 + (genuine.total - before) * (failed / 2)
+        auc = ratio(np.asarray(area), 1.0 * genuine.total * impostor.total)
+        return auc, np.maximum(least, 0) / min(prior, 1 - prior)
 
     def _at_genuine_scores(self) -> Iterator[tuple[Array, Array, Array]]:
         """Some of the distinct genuine scores at a time, negated, and what each would accept."""

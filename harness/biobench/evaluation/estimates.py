@@ -55,7 +55,7 @@ class Estimate:
 
     @classmethod
     def of_share(cls, happened: Array, weights: Weights, are_genuine: bool) -> "Estimate":
-        trials = independent_trials(weights) if are_genuine else len(weights)
+        trials = independent_trials(weights) if are_genuine else weights.trials
         return cls.of(weights.share(happened), trials, weights.subjects())
 
     @property
@@ -80,7 +80,7 @@ def estimate_figures(
     These are the figures of `all_figures` that have a value.
 
     Args:
-        trials: A row per trial, as `read_scores` and `Result.trials` return them.
+        trials: A row per trial, as `read_scores` and `Result.kept_trials` return them.
         protocol: The `record.protocol` of a result, which names the conditions.
         points: The false match rates at which to give figures.
         dev: Other trials, which set the thresholds for figures such as `hter`.
@@ -108,7 +108,7 @@ def estimate_figures(
         found[condition] = {
             name: Estimate.of(
                 values,
-                _trials_behind(name, genuine, len(weights) - len(of_genuine), len(weights)),
+                _trials_behind(name, genuine, weights.trials - len(of_genuine), weights.trials),
                 int(min(subjects, dev_subjects)) if "_dev_" in name or name == "hter" else subjects,
                 is_rate=not name.startswith("threshold"),
             )

@@ -13,8 +13,8 @@ from biobench.evaluation.columns import Columns, Values, columns_of, part, parts
 from biobench.evaluation.curves import Curve
 from biobench.evaluation.dev import at_dev_thresholds, dev_thresholds
 from biobench.evaluation.points import FPIR_TARGETS, OperatingPoints, written
-from biobench.evaluation.searches import Searches, is_identification, mean_of_curves
-from biobench.evaluation.weights import Weights
+from biobench.evaluation.searches import CANDIDATES, Searches, is_identification, mean_of_curves
+from biobench.evaluation.weights import Weights, weights_of
 from biobench.protocols.record import ProtocolRecord
 
 _MEANS_OVER_FOLDS = ("accuracy", "auc", "eer")
@@ -36,7 +36,8 @@ def all_figures(
     """Compute the figures of a table of trials as plain numbers, without intervals.
 
     Args:
-        trials: A row per trial, with at least the columns `genuine` and `score`.
+        trials: A row per trial, with at least the columns `genuine` and `score`. A column
+            `count` says how many trials each row stands for, as in a summary.
         protocol: The `record.protocol` of a result, which names the conditions.
         points: The false match rates at which to give figures.
         dev: Other trials, which set the thresholds for figures such as `hter`.
@@ -52,8 +53,8 @@ def all_figures(
         0.75
     """
     points, found = points or OperatingPoints(), {}
-    conditions = by_condition(trials, protocol, points, lambda own: Weights(len(own)), dev)
-    for name, columns, _, figures in conditions:
+    conditions = by_condition(trials, protocol, points, weights_of, dev)
+    for name, columns, weights, figures in conditions:
         metrics = _plain(figures.values) | {"min_dcf_prior": points.prior}
         if folds := [_plain(fold) for fold in figures.folds]:
             for key in filter(folds[0].__contains__, _MEANS_OVER_FOLDS):
@@ -65,8 +66,8 @@ def all_figures(
         genuine = int(columns["genuine"].sum())
         found[name] = metrics | {
             "n_genuine": genuine,
-            "n_impostor": len(columns["genuine"]) - genuine,
-            "n_failed": int(np.isnan(columns["score"]).sum()),
+            "n_impostor": weights.trials - genuine,
+            "n_failed": weights[np.isnan(columns["score"])].trials,
         }
     return found
 
@@ -75,14 +76,14 @@ def by_condition(
     trials: pd.DataFrame,
     protocol: ProtocolRecord | None,
     points: OperatingPoints,
-    weights_of: Callable[[pd.DataFrame], Weights],
+    weigh: Callable[[pd.DataFrame], Weights],
     dev: pd.DataFrame | None,
 ) -> Iterator[tuple[str, Columns, Weights, Figures]]:
-    columns, weights = columns_of(trials), weights_of(trials)
+    columns, weights = columns_of(trials), weigh(trials)
     if protocol.has_ranks if protocol else is_identification(trials):
         columns["probe"] = trials["probe"].astype("category").cat.codes.to_numpy()
     headline = protocol.headline if protocol else ""
-    thresholds = {} if dev is None else dev_thresholds(columns_of(dev), weights_of(dev), points)
+    thresholds = {} if dev is None else dev_thresholds(columns_of(dev), weigh(dev), points)
 
     def figures(own: Columns, own_weights: Weights) -> Figures:
         found = _figures(own, own_weights, points, headline)
@@ -101,12 +102,13 @@ def _figures(columns: Columns, weights: Weights, points: OperatingPoints, headli
     curve = Curve.of(score, genuine, weights)
     targets = points.targets(curve.impostor.count, headline)
     eer, threshold = curve.at_eer()
-    values: Values = {"auc": curve.auc(), "eer": eer} | _at_threshold(curve, threshold, "eer")
-    values |= _at_targets(curve, targets) | {"min_dcf": curve.min_dcf(points.prior)}
+    auc, min_dcf = curve.auc_and_min_dcf(points.prior)
+    values: Values = {"auc": auc, "eer": eer} | _at_threshold(curve, threshold, "eer")
+    values |= _at_targets(curve, targets) | {"min_dcf": min_dcf}
     del curve  # of a large protocol, it is as large as the scores
 
     values["eer_without_failures"] = eer
-    if (failed := np.isnan(score)).any():
+    if weights[failed := np.isnan(score)].trials:
         values["failure_rate"] = weights.share(failed)
         values["eer_without_failures"] = None
         if 0 < genuine[~failed].sum() < (~failed).sum():
@@ -167,7 +169,7 @@ def _ranks(columns: Columns, weights: Weights) -> tuple[Values, Array]:
     for target in FPIR_TARGETS:
         fnir = curve.rates(curve.threshold_at_fmr(target))[1] if curve.reaches(target) else None
         values[f"fnir_at_fpir_{written(target)}"] = fnir
-    return values, searches.cmc()
+    return values, searches.cmc()[: CANDIDATES if "count" in columns else None]
 
 
 def _means(several: Sequence[Values]) -> Values:

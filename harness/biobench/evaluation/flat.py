@@ -1,6 +1,9 @@
 """Scores that say nothing."""
 
+import numpy as np
 import pandas as pd
+
+from biobench.evaluation.weights import weights_of
 
 _NEARLY_ALL = 0.95
 
@@ -11,9 +14,10 @@ def flat_scores(trials: pd.DataFrame) -> list[str]:
     if counts.empty:
         return ["no genuine trial has a score"]
     common = counts.index[0]
+    score, weights = trials["score"].to_numpy(), weights_of(trials)
     shares = (
         counts.iloc[0] / counts.sum(),
-        (trials["score"] == common).sum() / trials["score"].count(),
+        weights[score == common].trials / weights[~np.isnan(score)].trials,
     )
     if min(shares) < _NEARLY_ALL:
         return []

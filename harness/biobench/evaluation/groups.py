@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from biobench.core.contracts import Array
+from biobench.core.datasets import DISTRACTOR
 from biobench.core.names import name_order
 from biobench.evaluation.curves import Curve
 from biobench.evaluation.estimates import Estimate, independent_trials
-from biobench.evaluation.weights import Weights
+from biobench.evaluation.weights import Weights, weights_of
 from biobench.protocols.record import ProtocolRecord
 
 OVERALL, UNKNOWN = "overall", "unknown"
@@ -44,10 +45,11 @@ def groups_in(trials: pd.DataFrame, protocol: ProtocolRecord) -> Iterator[tuple[
 
     Those are the trials among its subjects or, where a subject's samples differ, of its probes.
     """
+    weights = weights_of(trials)
     for attribute, group_of in (protocol.groups | protocol.sample_groups).items():
         is_of_subjects = attribute in protocol.groups
         sides = ["reference_subject", "probe_subject"] if is_of_subjects else ["probe"]
-        present = {name for side in sides for name in trials[side].unique()}
+        present = {name for side in sides for name in trials[side].unique()} - {DISTRACTOR}
         members: dict[str, list[str]] = {}
         for name in present:
             members.setdefault(_name_of(group_of.get(name)), []).append(name)
@@ -58,7 +60,10 @@ def groups_in(trials: pd.DataFrame, protocol: ProtocolRecord) -> Iterator[tuple[
             chosen = np.all([trials[side].isin(own) for side in sides], axis=0)
             count = len(own) if is_of_subjects else trials["probe_subject"][chosen].nunique()
             genuine = int(trials["genuine"][chosen].sum())
-            yield Group(attribute, name, count, genuine, int(chosen.sum()) - genuine, {}), chosen
+            yield (
+                Group(attribute, name, count, genuine, weights[chosen].trials - genuine, {}),
+                chosen,
+            )
 
 
 def error_rates(
@@ -68,7 +73,7 @@ def error_rates(
     genuine = trials["genuine"].to_numpy()
     is_wrong = (trials["score"].to_numpy() >= threshold) != genuine
     for name, own in (("fnmr", chosen & genuine), ("fmr", chosen & ~genuine)):
-        if own.any():
+        if weights[own].trials:
             yield name, Estimate.of_share(is_wrong[own], weights[own], name == "fnmr")
 
 
@@ -77,7 +82,7 @@ def group_figures(
 ) -> Iterator[tuple[str, Estimate]]:
     yield from error_rates(trials, weights, chosen, threshold)
     genuine, score = trials["genuine"].to_numpy(), trials["score"].to_numpy()
-    if 0 < genuine[chosen].sum() < chosen.sum():
+    if 0 < genuine[chosen].sum() < weights[chosen].trials:
         eer = Curve.of(score[chosen], genuine[chosen], weights[chosen]).at_eer()[0]
         of_genuine = weights[chosen & genuine]
         yield "eer", Estimate.of(eer, 2 * independent_trials(of_genuine), of_genuine.subjects())

@@ -3,11 +3,12 @@
 import math
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from biobench.core.contracts import Array
 from biobench.evaluation.curves import Curve, Ranking
-from biobench.evaluation.weights import Weights
+from biobench.evaluation.weights import Weights, weights_of
 
 
 class Scores:
@@ -31,10 +32,30 @@ class Scores:
 
     def __init__(self, genuine: ArrayLike, impostor: ArrayLike) -> None:
         sides = [np.asarray(scores, float).ravel() for scores in (genuine, impostor)]
-        self._curve = Curve(*(Ranking(scores, Weights(len(scores))) for scores in sides))
-        self.n_genuine, self.n_impostor = map(len, sides)
-        scored = len(self._curve.genuine.negated) + len(self._curve.impostor.negated)
-        self.n_failed = self.n_genuine + self.n_impostor - scored
+        self._take(Curve(*(Ranking(scores, Weights(len(scores))) for scores in sides)))
+
+    @classmethod
+    def of(cls, trials: pd.DataFrame) -> "Scores":
+        """Take the scores from a table of trials, which may be a summary.
+
+        Args:
+            trials: It has the columns `genuine` and `score`, and a summary also has `count`.
+
+        Examples:
+            >>> table = biobench.run("synthetic-gallery", "hog", jobs=0)
+            >>> biobench.Scores.of(biobench.load_result(table.folder[0]).kept_trials()).n_impostor
+            270
+        """
+        scores = cls.__new__(cls)
+        columns = trials["score"].to_numpy(float), trials["genuine"].to_numpy(bool)
+        scores._take(Curve.of(*columns, weights_of(trials)))
+        return scores
+
+    def _take(self, curve: Curve) -> None:
+        self._curve = curve
+        self.n_genuine, self.n_impostor = curve.genuine.count, curve.impostor.count
+        scored = (side.accepted(np.array(-np.inf)) for side in (curve.genuine, curve.impostor))
+        self.n_failed = self.n_genuine + self.n_impostor - int(sum(scored))
 
     def errors(self, threshold: ArrayLike) -> tuple[Array, Array]:
         """Count the false matches and the false non-matches.
@@ -97,7 +118,7 @@ class Scores:
         Args:
             prior: P, the share of genuine trials to assume.
         """
-        return float(self._curve.min_dcf(prior))
+        return float(self._curve.auc_and_min_dcf(prior)[1])
 
     def best_threshold(self) -> float:
         """The threshold with the fewest errors, halfway between two scores."""

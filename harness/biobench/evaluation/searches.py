@@ -7,7 +7,9 @@ from numpy.typing import ArrayLike
 from biobench.core.contracts import Array
 from biobench.core.errors import InputError
 from biobench.evaluation.curves import Curve, Ranking
-from biobench.evaluation.weights import Weights
+from biobench.evaluation.weights import Weights, weights_of
+
+CANDIDATES = 20  # of each probe that a summary keeps, and so the last rank that it can tell
 
 
 class Searches:
@@ -90,12 +92,19 @@ def cmc(probes: ArrayLike, genuine: ArrayLike, scores: ArrayLike) -> Array:
 
 def mean_cmc(trials: pd.DataFrame) -> Array:
     """Over the galleries of a table of trials, if it has several."""
-    return mean_of_curves(
+    curve = mean_of_curves(
         [
             cmc(own["probe"].astype("category").cat.codes, own["genuine"], own["score"])
             for _, own in (trials.groupby("gallery") if "gallery" in trials else [(0, trials)])
         ]
     )
+    return curve[: CANDIDATES if "count" in trials else None]
+
+
+def gallery_size(trials: pd.DataFrame) -> int:
+    """How many candidates a probe meets in the largest gallery."""
+    galleries = trials.groupby("gallery") if "gallery" in trials else [(0, trials)]
+    return max(-(-weights_of(own).trials // own["probe"].nunique()) for _, own in galleries)
 
 
 def mean_of_curves(curves: list[Array]) -> Array:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from biobench.core.contracts import Array
+from biobench.core.datasets import DISTRACTOR
 
 
 def has_subjects(trials: pd.DataFrame) -> bool:
@@ -14,20 +15,30 @@ def has_subjects(trials: pd.DataFrame) -> bool:
 def subject_numbers(trials: pd.DataFrame) -> tuple[Array, Array, int]:
     """The number of each trial's probe and reference subject, and how many subjects there are.
 
-    Where they have no names, sets that genuine trials link are taken for one subject.
+    Where they have no names, sets that genuine trials link are taken for one subject. Distractors
+    are no subjects, and get the number after the last.
     """
-    if has_subjects(trials):
-        return _numbered(trials["probe_subject"], trials["reference_subject"])
+    ending = "_subject" if has_subjects(trials) else ""
+    probes, references = trials[f"probe{ending}"], trials[f"reference{ending}"]
+    is_distractor = np.asarray(trials.get("reference_subject", "") == DISTRACTOR)
+    if is_distractor.any():
+        first, of_others, count = _numbered(probes, references[~is_distractor])
+        second = np.full_like(first, count)
+        second[~is_distractor] = of_others
+    else:
+        first, second, count = _numbered(probes, references)
+    if ending:
+        return first, second, count
 
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    probes, references, count = _numbered(trials["probe"], trials["reference"])
     genuine = trials["genuine"].to_numpy()
-    ends = probes[genuine], references[genuine]
+    ends = first[genuine], second[genuine]
     links = coo_array((np.ones(genuine.sum()), ends), shape=(count, count))
     count, subject = connected_components(links, directed=False)
-    return subject[probes], subject[references], count
+    subject = np.append(subject, np.int32(count))
+    return subject[first], subject[second], count
 
 
 def _numbered(*columns: pd.Series) -> tuple[Array, Array, int]:

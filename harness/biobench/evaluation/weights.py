@@ -4,17 +4,27 @@ Every metric is written against this interface, and so is written once. Its valu
 here, and an array with an entry per resample for `resampling.ResampledWeights`.
 """
 
+from functools import cached_property
+
 import numpy as np
+import pandas as pd
 
 from biobench.core.contracts import Array
 
 
 class Weights:
-    def __init__(self, count: int) -> None:
-        self._count = count
+    """Of the rows of a table, each of which is one trial."""
+
+    def __init__(self, rows: int) -> None:
+        self._rows = rows
 
     def __len__(self) -> int:
-        return self._count
+        return self._rows
+
+    @property
+    def trials(self) -> int:
+        """How many the rows stand for."""
+        return len(self)
 
     def __getitem__(self, chosen: Array) -> "Weights":
         """Of the trials where `chosen` is True, or whose positions it has."""
@@ -25,7 +35,7 @@ class Weights:
         return self.of_first(np.array(len(self)))
 
     def of_first(self, counts: Array) -> Array:
-        """The weight of the first so many trials. There is one count, or one per resample."""
+        """The weight of the first so many rows. There is one count, or one per resample."""
         return counts
 
     def of_each_first(self, counts: Array) -> Array:
@@ -46,6 +56,42 @@ class Weights:
 
     def share(self, happened: Array) -> Array:
         return ratio(self[happened].total, self.total)
+
+
+class Counts(Weights):
+    """Of the rows of a summary, each of which stands for so many trials."""
+
+    def __init__(self, counts: Array) -> None:
+        super().__init__(len(counts))
+        self._counts = counts
+
+    @property
+    def trials(self) -> int:
+        return int(self._counts.sum())
+
+    def __getitem__(self, chosen: Array) -> "Counts":
+        return Counts(self._counts[chosen])
+
+    def of_first(self, counts: Array) -> Array:
+        return self._running[counts]
+
+    def of_each_first(self, counts: Array) -> Array:
+        return self._running[counts]
+
+    def sorted_by(self, keys: Array) -> tuple[Array, "Counts"]:
+        order = np.argsort(keys)
+        return keys[order], self[order]
+
+    def by_probe(self) -> Weights:
+        return Weights(len(self))
+
+    @cached_property
+    def _running(self) -> Array:
+        return np.append(0, np.cumsum(self._counts))
+
+
+def weights_of(trials: pd.DataFrame) -> Weights:
+    return Counts(trials["count"].to_numpy()) if "count" in trials else Weights(len(trials))
 
 
 def ratio(part: Array, whole: Array) -> Array:

@@ -61,6 +61,9 @@ class Scheduler:
     def entry(self, task: Task) -> CacheEntry:
         return self.ledger.entry(task)
 
+    def failure_among(self, tasks: Iterable[Task]) -> str | None:
+        return next(filter(None, (self.failures.get(task.key) for task in tasks)), None)
+
     def pool_for(self, task: Task) -> Pool:
         if task.guests.are_live:
             return self._copies if task.guests.are_fitted else self._here

@@ -14,7 +14,7 @@ from biobench.faces.cutting import Cut, Cutter
 from biobench.faces.degrading import Degrader
 from biobench.faces.near_copies import SIDE, perceptual_hash
 from biobench.pipeline.cost import Stopwatch
-from biobench.pipeline.features import CHUNK_ROWS, Rows, stored
+from biobench.pipeline.features import Rows, stored
 from biobench.pipeline.fitting import built, trained
 from biobench.pipeline.outputs import checked, checked_template
 from biobench.pipeline.stored_faces import faces_in
@@ -98,21 +98,6 @@ def extracted(extractor: Any, faces: Sequence[Face | None], watch: Stopwatch) ->
     features = np.full((len(faces), output.shape[1]), np.nan, np.float32)
     features[[face is not None for face in faces]] = output
     return features
-
-
-def look_up(_: Sequence[CacheEntry], stage: Stage, places: Array) -> Arrays:
-    """`places` has each image's row in a table of embeddings, or −1."""
-    table = stage.build()
-    vectors = table.vectors()
-    if table.provenance() != stage.provenance:
-        raise InputError(f"{table.path} changed during the run")
-
-    def rows(chosen: Array) -> Rows:
-        features = vectors[chosen].astype(np.float32)
-        features[(chosen < 0) | ~features.any(axis=1)] = np.nan  # scripts write zeros for "no face"
-        return Rows.raw(features)
-
-    return stored(map(rows, np.split(places, range(CHUNK_ROWS, len(places), CHUNK_ROWS))))
 
 
 def enrol(inputs: Sequence[CacheEntry], stage: Stage) -> Arrays:

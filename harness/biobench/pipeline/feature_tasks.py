@@ -1,12 +1,12 @@
-"""The tasks from vectors to vectors: steps, learners and pooling.
+"""The tasks from vectors to vectors: tables, steps, learners and pooling.
 
 A fitted stage is built afresh, and gets a copy of the rows that `Training` names. All other rows
 pass a chunk at a time. A face that failed reaches no component.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,8 @@ from biobench.components.systems import Stage
 from biobench.core.contracts import Array
 from biobench.core.errors import ComponentError, InputError
 from biobench.core.storage import CacheEntry
-from biobench.core.vectors import unit_length
-from biobench.pipeline.features import Features, Rows, stored
+from biobench.core.vectors import stable_order, unit_length
+from biobench.pipeline.features import CHUNK_ROWS, Features, Rows, stored
 from biobench.pipeline.isolation import isolated
 from biobench.pipeline.outputs import checked
 from biobench.pipeline.tasks import Arrays
@@ -100,26 +100,72 @@ class Chain:
         return matrices
 
 
+def look_up(
+    _: Sequence[CacheEntry],
+    stage: Stage,
+    places: Array,
+    stamp: object,
+    stages: Sequence[Stage] = (),
+    members: Members | None = None,
+    sections: Sequence[int] = (),
+) -> Arrays:
+    """`places` has each image's row in a table of embeddings, or −1."""
+    vectors = stage.build().vectors(stamp)
+    functions = [_transforming(each, each.build()) for each in stages]
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float32, casting="unsafe"))
+    # Scripts write zeros for "no face".
+    is_usable = (places >= 0) & np.isfinite(lengths[places]) & (lengths[places] > 0)
+    if not is_usable.any():
+        raise ComponentError("it returned NaN or infinity for every face")
+
+    def after_the_stages(chosen: Array) -> Array:
+        arrays = [vectors[chosen].astype(np.float32, copy=False)]
+        for function in functions:
+            arrays = function(chosen, arrays)
+        return arrays[0]
+
+    width = after_the_stages(places[is_usable][:1]).shape[1]
+
+    def chunks() -> Iterator[Rows]:
+        starts = sorted({*range(0, len(places), CHUNK_ROWS), *sections})
+        for start, stop in pairwise([*starts, len(places)]):
+            chosen, usable = places[start:stop], is_usable[start:stop]
+            if usable.all():
+                values = after_the_stages(chosen)
+            else:
+                values = np.full((len(chosen), width), np.nan, np.float32)
+                values[usable] = after_the_stages(chosen[usable]) if usable.any() else 0
+            yield Rows(values, np.where(usable, lengths[chosen].astype(float), np.nan))
+
+    if members is None or members.are_the_rows:
+        return stored(chunks())
+    return _pooled(chunks(), is_usable, width, members)
+
+
 def pool(inputs: Sequence[CacheEntry], members: Members, sections: Sequence[int]) -> Arrays:
+    features = Features(inputs)
+    return _pooled(features.chunks(sections), features.usable, features.width, members)
+
+
+def _pooled(chunks: Iterable[Rows], usable: Array, width: int, members: Members) -> Arrays:
     """A vector for each set: the sum over its media of their means, at unit length.
 
     Each image counts by its weight, and by the length of the extractor's own vector, which for
     most networks grows with the face's quality.
     """
-    from scipy.sparse import csc_array
+    from biobench.pipeline.summing import add_rows  # numba is slow to load
 
-    features, count = Features(inputs), len(members.sizes)
-    shares = members.shares(features.usable[members.rows])
-    owners = np.repeat(np.arange(count), members.sizes)
-    shares_by_set = csc_array((shares, (owners, members.rows)), (count, len(features.usable)))
-    sums, start = np.zeros((count, features.width)), 0
-    for chunk in features.chunks(sections):
-        own = shares_by_set[:, start : (start := start + len(chunk))].tocsr()
-        touched = np.flatnonzero(np.diff(own.indptr))
-        vectors = unit_length(chunk.values) * chunk.lengths[:, None]
-        vectors[~chunk.usable] = 0
-        sums[touched] += own[touched] @ vectors
-    has_a_face = np.bincount(owners, features.usable[members.rows]) > 0
+    order = stable_order(members.rows)
+    rows, shares = members.rows[order], members.shares(usable[members.rows])[order]
+    owners = np.repeat(np.arange(len(members.sizes)), members.sizes)[order]
+    sums, start = np.zeros((len(members.sizes), width)), 0
+    for chunk in chunks:
+        own = slice(*np.searchsorted(rows, [start, start + len(chunk)]))
+        norms = np.sqrt(np.einsum("ij,ij->i", chunk.values, chunk.values))
+        scales, local = chunk.lengths / np.where(norms == 0, 1, norms), rows[own] - start
+        add_rows(sums, owners[own], chunk.values, local, shares[own] * scales[local])
+        start += len(chunk)
+    has_a_face = np.bincount(owners, usable[rows]) > 0
     return stored([Rows(unit_length(sums), np.where(has_a_face, 1.0, np.nan))])
 
 

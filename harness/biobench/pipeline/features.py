@@ -90,7 +90,11 @@ class Features:
         groups = groups_of(numbers)
         wanted = [int(numbers[group[0]]) for group in groups]
         for group, chunk in zip(groups, self._chunks_numbered(wanted), strict=True):
-            found[group] = chunk[places[group]]
+            own, first = places[group], int(group[0])
+            if np.ptp(group) == np.ptp(own) == len(group) - 1 and (np.diff(own) == 1).all():
+                found[first : first + len(own)] = chunk[own[0] : own[-1] + 1]  # in one copy
+            else:
+                found[group] = chunk[own]
         return copy
 
     def _chunks_numbered(self, numbers: Sequence[int]) -> Iterator[Array]:

@@ -2,23 +2,33 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from biobench.components.systems import Stage, System
 from biobench.core.datasets import Block
 from biobench.core.digests import digest
-from biobench.pipeline import face_tasks, feature_tasks, fitting, questions, score_tasks
+from biobench.pipeline import (
+    face_tasks,
+    feature_tasks,
+    fitting,
+    questions,
+    score_tasks,
+    summary_tasks,
+)
 from biobench.pipeline.guests import Guests
+from biobench.pipeline.preparing import continued, labels_task
 from biobench.pipeline.probes import Ask, Question, probe_task
 from biobench.pipeline.tasks import Arrays, Scoring, Task, keyed_task, task
 from biobench.pipeline.tiles import matching
-from biobench.protocols.pieces import pieces, whole
+from biobench.protocols.pieces import pieces, shares, whole
 from biobench.protocols.plan import Plan
 from biobench.protocols.table import MAX_TRIALS
 from biobench.protocols.training import Training
 
 MOST_TRIALS = 1 << 21  # in one task of a classifier
+_MERGED_AT_ONCE = 24
 _PROBED_BATCHES = 2  # in which a few faces are found
 
 # For each extractor or matcher by name, the tasks that it starts from: prepared faces, a batch
@@ -71,23 +81,59 @@ class Graph:
             ]
         return self._unfitted[stage.name]
 
+    def sketches(self, block: Block, training: Training | None) -> list[Task]:
+        """Of a block of a summarised plan, for a system with a classifier."""
+        training, classifier = training if self.system.is_fitted else None, self.system.stages[-1]
+        views, probe = self._for_the_classifier(training)
+        needs, searches = [self._labels, *views], self._plan.record.has_ranks
+        given = classifier.name, classifier, training
+        return [
+            keyed_task(summary_tasks.summarise, needs, *given, share, searches, probe=probe)
+            for share in shares(block, MOST_TRIALS)
+        ]
+
+    def merged(self, sketches: list[Task]) -> list[Task]:
+        """As few sketches as the calling process can merge itself."""
+        while len(sketches) > _MERGED_AT_ONCE:
+            starts = range(0, len(sketches), _MERGED_AT_ONCE)
+            parts = (sketches[start : start + _MERGED_AT_ONCE] for start in starts)
+            owner = sketches[0].owner
+            sketches = [keyed_task(summary_tasks.merge, [self._labels, *p], owner) for p in parts]
+        return sketches
+
+    @cached_property
+    def _labels(self) -> Task:
+        return labels_task(self._plan.labels)
+
     def _classifying(
         self, blocks: Sequence[Block], chosen: Sequence[int], training: Training | None
     ) -> Iterator[Scoring]:
-        members, classifier = self._plan.members, self.system.stages[-1]
-        on_images = training.on_images(members) if training else None
-        branches = [
-            _Branch(stage.name, [self._extracted(stage, on_images)])
-            for stage in self.system.of("extractor")
-        ]
-        views = self._transformed(branches, on_images)
-        if not members.are_the_rows:
-            sections = self._plan.images.sections
-            views = [keyed_task(feature_tasks.pool, [v], v.owner, members, sections) for v in views]
-        probe = self._probe(questions.of_classifier, views, classifier, training)
+        classifier, (views, probe) = self.system.stages[-1], self._for_the_classifier(training)
         for piece in pieces(blocks, chosen, MOST_TRIALS):
             given = classifier.name, classifier, training, piece.block
             yield Scoring(keyed_task(score_tasks.classify, views, *given, probe=probe), piece)
+
+    def _for_the_classifier(self, training: Training | None) -> tuple[list[Task], Task | None]:
+        """The features of the sets, and the classifier's probe."""
+        members, extractors = self._plan.members, self.system.of("extractor")
+        sections, between = self._plan.images.sections, self.system.of("step", "learner")
+        are_plain = not any(
+            each.is_fitted or each.is_guest or each.is_multiview for each in between
+        )
+        if are_plain and all(stage.is_table for stage in extractors):
+            views = []
+            for stage in extractors:
+                own = [each for each in between if each.branch in (None, stage.name)]
+                views.append(continued(self._sources[stage.name][0], own, members, sections))
+        else:
+            on_images = training.on_images(members) if training else None
+            branches = [_Branch(s.name, [self._extracted(s, on_images)]) for s in extractors]
+            views = self._transformed(branches, on_images)
+            if not members.are_the_rows:
+                views = [
+                    keyed_task(feature_tasks.pool, [v], v.owner, members, sections) for v in views
+                ]
+        return views, self._probe(questions.of_classifier, views, self.system.stages[-1], training)
 
     def _fitted_matching(
         self, matcher: Stage, blocks: Sequence[Block], chosen: Sequence[int], training: Training

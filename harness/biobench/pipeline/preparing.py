@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 from biobench.components.sources import package_digest
@@ -10,11 +11,13 @@ from biobench.core.contracts import Array, View
 from biobench.core.digests import digest, library_versions
 from biobench.faces.cutting import Cutter
 from biobench.faces.degrading import Degrader
-from biobench.pipeline import face_tasks, questions
+from biobench.pipeline import face_tasks, feature_tasks, questions, summary_tasks
 from biobench.pipeline.guests import Guests
 from biobench.pipeline.probes import FEW, Question, probe_task
 from biobench.pipeline.tasks import Task, task
+from biobench.protocols.census import Labels
 from biobench.protocols.layout import Batch, Images
+from biobench.protocols.sets import Members
 
 
 def face_tasks_of(
@@ -59,8 +62,23 @@ def face_tasks_of(
 
 
 def table_task(stage: Stage, places: Array) -> Task:
-    key = _harness(), stage.key, places
-    return task(face_tasks.look_up, [], stage, places, owner=stage.name, depends_on=key)
+    given, key = (
+        (stage, places, stage.build().stamp(stage.provenance)),
+        (_harness(), stage.key, places),
+    )
+    return task(feature_tasks.look_up, [], *given, owner=stage.name, depends_on=key)
+
+
+def continued(
+    table: Task, stages: Sequence[Stage], members: Members, sections: Sequence[int]
+) -> Task:
+    """A table's task that also applies unfitted stages and pools, as its rows may be gigabytes."""
+    key = digest(table.key, [stage.key for stage in stages], members, sections)
+    return replace(table, key=key, arguments=(*table.arguments, stages, members, sections))
+
+
+def labels_task(labels: Labels | None) -> Task:
+    return task(summary_tasks.label, [], labels, owner="trials", depends_on=(_harness(), labels))
 
 
 def _harness() -> str:

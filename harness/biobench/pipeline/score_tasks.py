@@ -12,7 +12,7 @@ from biobench.core.contracts import Array, Template
 from biobench.core.datasets import Block
 from biobench.core.errors import InputError
 from biobench.core.storage import CacheEntry
-from biobench.core.vectors import groups_of
+from biobench.core.vectors import distinct, groups_of
 from biobench.evaluation.thresholds import best_threshold
 from biobench.pipeline.cost import Stopwatch
 from biobench.pipeline.features import Features
@@ -27,21 +27,55 @@ _PAIR_BLOCK_VALUES = 1 << 21
 _MOST_WASTE = 32  # a matrix product may hold so many times the listed pairs, and still be faster
 
 
+class Classifying:
+    """A classifier is fitted in the task that uses it, so that it never has to be pickled."""
+
+    def __init__(
+        self, inputs: Sequence[CacheEntry], stage: Stage, training: Training | None
+    ) -> None:
+        self._views = [Features([entry]) for entry in inputs]
+        self._usable = np.all([view.usable for view in self._views], axis=0)
+        self._classifier, self.threshold = stage.build(), np.nan
+        self.width = sum(view.width for view in self._views)
+        if training is not None:
+            usable = training.keeping(self._usable[training.rows])
+            self.threshold = fit_classifier(self._classifier, self._views, usable)
+
+    def scores(self, pairs: Array, watch: Stopwatch) -> Array:
+        if self._usable.all():
+            return classified(self._classifier, self._views, pairs, watch)
+        scores, wanted = np.full(len(pairs), np.nan), self._usable[pairs].all(axis=1)
+        scores[wanted] = classified(self._classifier, self._views, pairs[wanted], watch)
+        return scores
+
+    def matrix(self, tile: Block, watch: Stopwatch) -> Array:
+        """Of all of a crossed tile's probes against all of its references."""
+        shape = len(tile.probes), len(tile.references)
+        if not hasattr(self._classifier, "score_matrix"):
+            if not tile.once:
+                return self.scores(tile.pairs(), watch).reshape(shape)
+            scores = np.zeros(shape)
+            scores[np.tril_indices(shape[0], -1)] = self.scores(tile.pairs(), watch)
+            return scores
+        down, across = self._usable[tile.probes], self._usable[tile.references]
+        sides = tile.probes[down], tile.references[across]
+        if down.all() and across.all():
+            return _matrix(self._classifier, self._views, *sides, watch)
+        if not (down.any() and across.any()):
+            return np.full(shape, np.nan)
+        found = _matrix(self._classifier, self._views, *sides, watch)
+        scores = np.full(shape, np.nan, np.result_type(found, np.float32))
+        scores[np.outer(down, across)] = found.ravel()
+        return scores
+
+
 def classify(
     inputs: Sequence[CacheEntry], stage: Stage, training: Training | None, block: Block
 ) -> Arrays:
-    """A classifier is fitted in the task that uses it, so that it never has to be pickled."""
-    views = [Features([entry]) for entry in inputs]
-    usable = np.all([view.usable for view in views], axis=0)
-    classifier, threshold = stage.build(), np.nan
-    if training is not None:
-        threshold = fit_classifier(classifier, views, training.keeping(usable[training.rows]))
-
-    pairs, watch = block.pairs(), Stopwatch("comparison")
-    scores, wanted = np.full(len(pairs), np.nan), usable[pairs[:, 0]] & usable[pairs[:, 1]]
-    scores[wanted] = classified(classifier, views, pairs if wanted.all() else pairs[wanted], watch)
-    cost = watch.cost(4 * sum(view.width for view in views))
-    return {"scores": scores, "threshold": threshold, **cost}.items()
+    classifier, watch = Classifying(inputs, stage, training), Stopwatch("comparison")
+    scores = classifier.scores(block.pairs(), watch)
+    cost = watch.cost(4 * classifier.width)
+    return {"scores": scores, "threshold": classifier.threshold, **cost}.items()
 
 
 def compare(inputs: Sequence[CacheEntry], stage: Stage, places: Array, pairs: Array) -> Arrays:
@@ -99,7 +133,7 @@ def compared(
         return scores
     is_crossed = len(usable) >= math.prod(len(np.unique(side)) for side in pairs[usable].T)
     for chosen in [usable] if is_crossed else [usable[g] for g in groups_of(pairs[usable, 1])]:
-        (references, columns), (probes, rows) = map(_distinct, pairs[chosen].T)
+        (references, columns), (probes, rows) = map(distinct, pairs[chosen].T)
         given = [[templates[row] for row in side] for side in (probes, references)]
         with watch.timing(len(references) * len(probes)):
             block = matcher.compare(*given)
@@ -139,12 +173,10 @@ def fit_classifier(classifier: Any, views: Sequence[Features], training: Trainin
 
 def classified(classifier: Any, views: Sequence[Features], pairs: Array, watch: Stopwatch) -> Array:
     if len(pairs) and hasattr(classifier, "score_matrix"):
-        (references, columns), (probes, rows) = map(_distinct, pairs.T)
+        (references, columns), (probes, rows) = map(distinct, pairs.T)
         if len(references) * len(probes) <= _MOST_WASTE * len(pairs):
-            sides = [[view[side] for view in views] for side in (probes, references)]
-            with watch.timing(len(references) * len(probes)):
-                matrix = classifier.score_matrix(*sides)
-            return checked(matrix, (len(probes), len(references)))[rows, columns].astype(float)
+            matrix = _matrix(classifier, views, probes, references, watch)
+            return matrix.ravel().take(rows * len(references) + columns).astype(float)
 
     size = max(1, _PAIR_BLOCK_VALUES // sum(view.width for view in views))
     scores = np.empty(len(pairs))
@@ -156,7 +188,10 @@ def classified(classifier: Any, views: Sequence[Features], pairs: Array, watch: 
     return scores
 
 
-def _distinct(numbers: Array) -> tuple[Array, Array]:
-    """As `np.unique` with the inverse, but without sorting."""
-    occurs = np.bincount(numbers) > 0
-    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[numbers]
+def _matrix(
+    classifier: Any, views: Sequence[Features], probes: Array, references: Array, watch: Stopwatch
+) -> Array:
+    sides = [[view[side] for view in views] for side in (probes, references)]
+    with watch.timing(len(references) * len(probes)):
+        matrix = classifier.score_matrix(*sides)
+    return checked(matrix, (len(probes), len(references)))

@@ -41,10 +41,20 @@ def fit_to(plan: Plan, system: System) -> System:
             f"'{system.name}' would have to compare {comparisons(plan):,} pairs of images on "
             f"{plan.protocol.name}, and the limit is {MAX_TRIALS:,}"
         )
+    if not streams(system) and plan.trial_count > MAX_TRIALS:
+        raise InputError(
+            f"'{system.name}' normalises or fuses scores, and so holds all of them. That works for "
+            f"{MAX_TRIALS:,} trials, and {plan.protocol.name} has {plan.trial_count:,}"
+        )
     if not plan.trains:
         return system.untrained(f"{plan.protocol.name} {plan.untrainable}")
     needs_a_threshold = plan.record.has_folds or system.stages[-1].is_fitted
     return system if needs_a_threshold else system.without("crossfit")
+
+
+def streams(system: System) -> bool:
+    """Whether its tasks can summarise their scores, so that no process gets all of them."""
+    return system.stages[-1].kind == "classifier"
 
 
 class Scorer:
@@ -62,6 +72,11 @@ class Scorer:
             return self.scorings(blocks, range(len(blocks)), None)
         splits = self._plan.splits
         return [s for split in splits for s in self.scorings(blocks, split.scored, split.training)]
+
+    def sketches(self, blocks: Sequence[Block], training: Training | None) -> list[Task]:
+        """Of the blocks of one gallery, if the system `streams`."""
+        (graph,) = self._parts
+        return graph.merged([task for block in blocks for task in graph.sketches(block, training)])
 
     def scorings(
         self, blocks: Sequence[Block], chosen: Sequence[int], training: Training | None

@@ -19,7 +19,10 @@ def comparisons(plan: Plan) -> int:
     count = 0
     for block in plan.blocks:
         references, probes = plan.members.sizes[block.references], plan.members.sizes[block.probes]
-        count += int(references.sum() * probes.sum() if block.crossed else references @ probes)
+        if block.once:
+            count += int((np.cumsum(references) - references) @ probes)
+        else:
+            count += int(references.sum() * probes.sum() if block.crossed else references @ probes)
     return count
 
 

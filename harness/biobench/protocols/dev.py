@@ -10,6 +10,7 @@ from biobench.core.datasets import Dataset
 from biobench.core.engines import Design, Engine, Subjects
 from biobench.core.errors import InputError, some
 from biobench.core.parameters import parameters_of
+from biobench.protocols.distractors import with_distractors
 from biobench.protocols.joining import joined
 from biobench.protocols.schema import LIST_ENGINE, Protocol
 
@@ -20,6 +21,8 @@ def design_of(protocol: Protocol, dataset: Dataset, with_images: bool) -> Design
     keys, gaps = _keys_for_eval(protocol, dataset, dev)
     design = _designed(protocol.engine, keys, dataset, with_images)
     design = replace(design, gaps=[*design.gaps, *gaps])
+    if protocol.distractors:
+        design = with_distractors(design, protocol.distractors)
     try:
         if protocol.dev_trials:
             other = _of_a_list(protocol, protocol.dev_trials, dataset, with_images)

@@ -6,25 +6,30 @@ about identity, and a changed image moves no batch but its own.
 
 import hashlib
 import math
-from collections import defaultdict
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntFlag
 from itertools import pairwise, product
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from biobench.core.contracts import Array
 from biobench.core.datasets import Sample, SampleSet
 from biobench.core.digests import digest, file_sha256
 from biobench.core.engines import Design
+from biobench.core.vectors import spans, stable_order
 from biobench.faces.degrading import Degrader
 from biobench.faces.preparation import Preparation
+from biobench.protocols.census import used_sets
 from biobench.protocols.sets import Members
 
 _BATCH_IMAGES, _BATCH_BYTES = 256, 6 << 20
 _BATCH_PHOTOS, _BATCH_PHOTO_BYTES = 64, 3 << 20  # that have to be cropped, and so are slower
 _FEWEST_PHOTOS, _ENOUGH_BATCHES = 8, 16  # so that a small protocol has work for several cores
+_ABSENT = "0" * 64, 0
 
 
 class _Use(IntFlag):
@@ -77,44 +82,50 @@ def lay_out(
     design: Design, faces: Preparation, degraders: Sequence[Degrader], reported: int
 ) -> Layout:
     """Only the probes of the first `reported` blocks are degraded."""
-    uses = _uses(design, bool(faces.masks))
-    role_bits: dict[tuple[str, bool], int] = defaultdict(int)
-    samples: dict[tuple[str, bool], Sample] = {}
-    for (index, is_masked), bits in uses.items():
-        for sample in design.sets[index].samples:
-            role_bits[sample.id, is_masked] |= bits
-            samples[sample.id, is_masked] = sample
-    roles = [
-        "masked" if is_masked else _ROLES.get(bits, "several")  # type: ignore[call-overload]
-        for (_, is_masked), bits in role_bits.items()
-    ]
-    images, order = arrange(list(samples.values()), roles, faces)
-    row_of = dict(zip(samples, np.argsort(order).tolist(), strict=True))
+    has_masks = bool(faces.masks)
+    versions, indices, bits = _uses(design, has_masks)  # version 0 is plain, and 1 is masked
+    sets = [design.sets[index] for index in indices.tolist()]
+    sizes = np.array([len(each.samples) for each in sets])
+    images, rows = _images_of(sets, versions.repeat(sizes), bits.repeat(sizes), faces)
 
-    # A set's versions are 0 for plain, 1 for masked, and then one for each degradation.
-    rows = {
-        (index, int(is_masked)): [row_of[s.id, is_masked] for s in design.sets[index].samples]
-        for index, is_masked in uses
-    }
-    if degraders:
-        indices = np.unique(np.concatenate([block.probes for block in design.blocks[:reported]]))
-        probes = {index: rows[index, int(bool(faces.masks))] for index in indices.tolist()}
-        clean = sorted({row for own in probes.values() for row in own})
+    if degraders:  # each adds a version of the probes
+        is_probe = np.isin(indices, np.concatenate([b.probes for b in design.blocks[:reported]]))
+        is_probe &= versions == has_masks
+        clean, ranks = np.unique(rows[is_probe.repeat(sizes)], return_inverse=True)
         end = max(batch.rows.stop for batch in images.batches if batch.is_tested)
-        images, added = _with_degraded(images, clean, degraders), len(degraders) * len(clean)
-        rows = {use: [row + added * (row >= end) for row in own] for use, own in rows.items()}
-        rank = {row: at for at, row in enumerate(clean)}
-        for number, (index, own) in product(range(len(degraders)), probes.items()):
-            rows[index, 2 + number] = [end + number * len(clean) + rank[row] for row in own]
+        images, numbers = _with_degraded(images, clean.tolist(), degraders), range(len(degraders))
+        moved = rows + len(degraders) * len(clean) * (rows >= end)
+        rows = np.concatenate([moved, *(end + number * len(clean) + ranks for number in numbers)])
+        versions = np.append(versions, 2 + np.repeat(numbers, is_probe.sum()))
+        indices, sizes = (
+            np.append(a, np.tile(a[is_probe], len(numbers))) for a in (indices, sizes)
+        )
 
-    ordered = sorted(rows, key=lambda use: min(rows[use]))
-    numbers = np.full((2 + len(degraders), len(design.sets)), -1)
-    for number, (index, version) in enumerate(ordered):
-        numbers[version, index] = number
-    sets = [design.sets[index] for index, _ in ordered]
-    members = _members(sets, [rows[use] for use in ordered])
-    as_probe = numbers[int(bool(faces.masks))]
-    return Layout(images, sets, members, numbers[0], as_probe, list(numbers[2:]))
+    starts = np.cumsum(sizes) - sizes
+    order = stable_order(np.minimum.reduceat(rows, starts))
+    numbered = np.full((2 + len(degraders), len(design.sets)), -1, np.int32)
+    numbered[versions[order], indices[order]] = np.arange(len(order))
+    sets = [design.sets[index] for index in indices[order].tolist()]
+    members = _members(sets, sizes[order], rows[spans(starts[order], sizes[order])])
+    return Layout(images, sets, members, numbered[0], numbered[int(has_masks)], list(numbered[2:]))
+
+
+def _images_of(
+    sets: Sequence[SampleSet], masked: Array, bits: Array, faces: Preparation
+) -> tuple[Images, Array]:
+    """Also the row of each of the sets' samples. `masked` and `bits` have an entry for each."""
+    samples = [sample for each in sets for sample in each.samples]
+    ids = pd.factorize(np.array([sample.id for sample in samples], object))[0]
+    image, keys = pd.factorize(2 * ids + masked)
+    role_bits, examples = np.zeros((2, len(keys)), int)
+    np.bitwise_or.at(role_bits, image, bits)
+    examples[image] = np.arange(len(samples))
+    roles = np.array([_ROLES.get(_Use(each), "several") for each in range(8)], object)[role_bits]
+    roles[keys % 2 == 1] = "masked"
+    images, order = arrange([samples[at] for at in examples.tolist()], roles, faces)
+    rows = np.empty_like(order)
+    rows[order] = np.arange(len(order))
+    return images, rows[image]
 
 
 def _with_degraded(images: Images, probes: Sequence[int], degraders: Sequence[Degrader]) -> Images:
@@ -133,39 +144,42 @@ def _with_degraded(images: Images, probes: Sequence[int], degraders: Sequence[De
 
 
 def arrange(
-    samples: Sequence[Sample], roles: Sequence[str], faces: Preparation
-) -> tuple[Images, list[int]]:
+    samples: Sequence[Sample], roles: ArrayLike, faces: Preparation
+) -> tuple[Images, Array]:
     """The images in batches, each of one role, and the position in `samples` of each row."""
-    contents, sizes = zip(*map(content_of, samples), strict=True)
-    lots = [
-        content if size else hashlib.sha256(sample.id.encode(errors="replace")).hexdigest()
-        for sample, content, size in zip(samples, contents, sizes, strict=True)
+    found = [*map(content_of, samples)]
+    sizes = np.array([size for _, size in found])
+    digests = [
+        bytes.fromhex(content) if size else hashlib.sha256(s.id.encode(errors="replace")).digest()
+        for s, (content, size) in zip(samples, found, strict=True)
     ]
-    order: list[int] = []
-    batches = []
+    lots = np.frombuffer(b"".join(digests), ">u8")[::4].astype(np.uint64)
+    parts, batches, row = [], [], 0
     for role in ("reference", "probe", "masked", "several", "training"):
-        chosen = sorted((i for i, own in enumerate(roles) if own == role), key=lots.__getitem__)
-        wanted = _batches_wanted(len(chosen), sum(sizes[i] for i in chosen), faces)
-        bits = math.ceil(math.log2(wanted))
-        groups = defaultdict(list)
-        for index in chosen:
-            groups[int(lots[index][:8], 16) >> (32 - bits)].append(index)
-        for group in groups.values():
-            rows = range(len(order), len(order) + len(group))
-            batches.append(Batch(rows, role == "masked", role != "training"))
-            order += group
-    return Images([samples[i] for i in order], [contents[i] for i in order], batches), order
+        chosen = np.flatnonzero(np.asarray(roles) == role)
+        parts.append(chosen := chosen[np.argsort(lots[chosen], kind="stable")])
+        bits = math.ceil(math.log2(_batches_wanted(len(chosen), sizes[chosen].sum(), faces)))
+        prefixes = lots[chosen] >> np.uint64(32) >> np.uint64(32 - bits)
+        for count in np.unique(prefixes, return_counts=True)[1].tolist():
+            batches.append(
+                Batch(range(row, row := row + count), role == "masked", role != "training")
+            )
+    order = np.concatenate(parts)
+    listed = order.tolist()
+    return Images([samples[i] for i in listed], [found[i][0] for i in listed], batches), order
 
 
 def content_of(sample: Sample) -> tuple[str, int]:
     """The digest of a sample's image and of where its face is, and the image's size in bytes."""
     try:
-        if sample.encoded is None:
+        if sample.encoded is not None:
+            content, size = hashlib.sha256(sample.encoded).hexdigest(), len(sample.encoded)
+        elif os.access(sample.path, os.R_OK):  # with embeddings, a million may be absent
             content, size = file_sha256(sample.path), sample.path.stat().st_size
         else:
-            content, size = hashlib.sha256(sample.encoded).hexdigest(), len(sample.encoded)
+            return _ABSENT
     except (OSError, ValueError):
-        content, size = "0" * 64, 0
+        return _ABSENT
     if sample.landmarks:
         content = digest(content, dict(sample.landmarks))
     return digest(content, sample.box) if sample.box else content, size
@@ -178,27 +192,26 @@ def _batches_wanted(count: int, size: int, faces: Preparation) -> float:
     return max(1, count / _BATCH_PHOTOS, size / _BATCH_PHOTO_BYTES, for_the_cores)
 
 
-def _uses(design: Design, has_masks: bool) -> dict[tuple[int, bool], int]:
-    """What each set is used for, by its position and by whether it is masked."""
+def _uses(design: Design, has_masks: bool) -> tuple[Array, Array, Array]:
+    """For each use of a set: whether it is masked, the set's position, and what it is used for."""
     bits = np.zeros((2, len(design.sets)), int)
     for block in design.blocks:
-        bits[0, block.references] |= _Use.REFERENCE
-        bits[int(has_masks), block.probes] |= _Use.PROBE
+        bits[0, used_sets([block.references])] |= _Use.REFERENCE
+        bits[int(has_masks), used_sets([block.probes])] |= _Use.PROBE
     for split in design.splits:
         if split.training is not None:
             bits[0, split.training.ravel()] |= _Use.TRAINING
-    return {
-        (index, bool(side)): int(bits[side, index]) for side, index in np.argwhere(bits).tolist()
-    }
+    masked, indices = np.nonzero(bits)
+    return masked, indices, bits[masked, indices]
 
 
-def _members(sets: Sequence[SampleSet], rows: Sequence[list[int]]) -> Members:
-    numbers: dict[tuple[int, object], int] = {}
-    media: list[int] = []
-    weights: list[float] = []
-    for number, each in enumerate(sets):
-        own = each.media or range(len(each.samples))
-        media += [numbers.setdefault((number, medium), len(numbers)) for medium in own]
-        weights += each.weights or [1.0] * len(each.samples)
-    sizes, flat = [len(own) for own in rows], [row for own in rows for row in own]
-    return Members(np.array(sizes), np.array(flat), np.array(media), np.array(weights))
+def _members(sets: Sequence[SampleSet], sizes: Array, rows: Array) -> Members:
+    media, weights, starts = np.arange(len(rows)), np.ones(len(rows)), np.cumsum(sizes) - sizes
+    for each, start in zip(sets, starts.tolist(), strict=True):
+        if each.media:
+            firsts: dict[str, int] = {}
+            own = [firsts.setdefault(medium, at) for at, medium in enumerate(each.media, start)]
+            media[start : start + len(own)] = own
+        if each.weights:
+            weights[start : start + len(each.weights)] = each.weights
+    return Members(sizes, rows, media, weights)

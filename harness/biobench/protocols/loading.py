@@ -17,7 +17,7 @@ from biobench.protocols.schema import LIST_ENGINE, Protocol, ProtocolKeys, Suite
 MAX_BYTES = 1 << 20
 MAX_EXTENDS = 10
 _FOR_A_BARE_LIST = {"engine": LIST_ENGINE, "dataset": "files"}
-_OF_THE_TRIALS = {"engine", "dataset", "published", "dev_subjects", "dev_trials"}
+_OF_THE_TRIALS = {"engine", "dataset", "published", "dev_subjects", "dev_trials", "distractors"}
 _KEEPS_THE_TRIALS = ProtocolKeys.model_fields.keys() - _OF_THE_TRIALS
 
 

@@ -1,12 +1,18 @@
 """Cuts blocks of trials into pieces of a size for one task."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from biobench.core.contracts import Array
 from biobench.core.datasets import Block
+from biobench.core.vectors import stable_order
+
+# In trials. The largest takes some seconds, so that one scheduler can feed a thousand workers.
+_SMALLEST_SHARE, _LARGEST_SHARE = 1 << 24, 1 << 29
+_ENOUGH_SHARES = 12
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ def pieces(blocks: Sequence[Block], chosen: Sequence[int], most: int) -> Iterato
         references = np.concatenate([blocks[number].references for number in listed])
         probes = np.concatenate([blocks[number].probes for number in listed])
         positions = np.concatenate([np.arange(starts[n], starts[n + 1]) for n in listed])
-        order = np.argsort(probes.astype(np.int64) * (references.max() + 1) + references)
+        order = stable_order(probes.astype(np.int64) * (references.max() + 1) + references)
         for part in np.split(order, range(most, len(order), most)):
             yield Piece(Block(references[part], probes[part]), positions[part], np.zeros(1, int))
 
@@ -51,3 +57,27 @@ def _crossed(block: Block, start: int, most: int) -> Iterator[Piece]:
     for part in np.split(down, range(step, len(down), step)):
         piece = Block(block.references[across], block.probes[part], crossed=True)
         yield Piece(piece, start + part * len(across), across)
+
+
+def rectangles(block: Block, height: int, width: int) -> Iterator[Block]:
+    """A crossed block in parts of so many probes and references. If it is `once`, in squares."""
+    width = height if block.once else width
+    for top in range(0, len(block.probes), height):
+        for left in range(0, top + 1 if block.once else len(block.references), width):
+            sides = block.references[left : left + width], block.probes[top : top + height]
+            if len(part := Block(*sides, crossed=True, once=block.once and left == top)):
+                yield part
+
+
+def shares(block: Block, most_listed: int) -> Iterator[Block]:
+    """A large block in parts for a task each, with its labels. They depend on the block alone."""
+    if not block.crossed:
+        for piece in pieces([block], [0], most_listed):
+            genuine = None if block.genuine is None else block.genuine[piece.firsts]
+            yield replace(piece.block, genuine=genuine)
+        return
+    area = min(max(len(block) // _ENOUGH_SHARES, _SMALLEST_SHARE), _LARGEST_SHARE)
+    down = math.ceil(len(block.probes) / max(area**0.5, area / len(block.references)))
+    height = math.ceil(len(block.probes) / down)
+    across = math.ceil(len(block.references) * height / area)
+    yield from rectangles(block, height, math.ceil(len(block.references) / across))

@@ -6,11 +6,23 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from biobench.core.datasets import Block, Dataset, SampleSet
+from biobench.core.collecting import without_collecting
+from biobench.core.contracts import Array
+from biobench.core.datasets import DISTRACTOR, Block, Dataset, SampleSet
 from biobench.core.digests import digest
 from biobench.core.engines import Design, Split, Subjects
 from biobench.core.errors import ComponentError, InputError, describe, some
 from biobench.faces.degrading import Degrader
+from biobench.protocols.census import (
+    MAX_SUMMARISED,
+    Labels,
+    blocks_digest,
+    in_order,
+    is_large,
+    labels_of,
+    outline,
+    used_sets,
+)
 from biobench.protocols.dev import design_of, with_dev_last
 from biobench.protocols.groups import groups_among, unknown_attributes
 from biobench.protocols.layout import Images, Layout, lay_out
@@ -46,24 +58,32 @@ class Plan:
     sets: list[SampleSet]
     members: Members
     blocks: list[Block]  # of positions in `sets`, without labels
-    trials: pd.DataFrame  # in the order of the blocks
+    trials: pd.DataFrame  # in the order of the blocks or, with `labels`, their outline
     dev_trials: pd.DataFrame | None  # of the last blocks, which `trials` does not have
     splits: list[PlannedSplit]
     untrainable: str  # why nobody trains, if nobody does
     differences: list[str]  # from the published set
+    reported: int  # how many of the blocks are; the others have the dev trials
+    labels: Labels | None  # if its results are summaries; then the blocks keep their own labels
     degraded: list["Plan"] = field(default_factory=list)  # they differ in `record` and `blocks`
 
     @property
     def trains(self) -> bool:
         return self.splits[0].training is not None
 
+    @property
+    def trial_count(self) -> int:
+        return sum(map(len, self.blocks[: self.reported]))
 
+
+@without_collecting()
 def make_plan(
     protocol: Protocol,
     dataset: Dataset,
     with_images: bool = True,
     is_partial: bool = False,
     degraders: Sequence[Degrader] = (),
+    keep_scores: bool = False,
 ) -> Plan:
     """`with_images` is False where all systems bring their own embeddings.
 
@@ -83,9 +103,9 @@ def make_plan(
         raise
     except Exception as error:
         raise ComponentError(f"the engine {protocol.engine} failed: {describe(error)}") from error
-    if not 0 < (count := sum(map(len, design.blocks))) <= MAX_TRIALS:
-        raise InputError(f"{protocol.name} has {count:,} trials; it needs 2 to {MAX_TRIALS:,}")
-    plan = plan_of(protocol, design, degraders)
+    if not sum(map(len, design.blocks)):
+        raise InputError(f"{protocol.name} has 0 trials; it needs at least 2")
+    plan = plan_of(protocol, design, degraders, keep_scores)
     needs = {
         "accuracy": ("folds", plan.record.has_folds),
         "rank1": ("gallery", design.searches),
@@ -103,22 +123,37 @@ def make_plan(
     return plan
 
 
-def plan_of(protocol: Protocol, design: Design, degraders: Sequence[Degrader] = ()) -> Plan:
+def plan_of(
+    protocol: Protocol, design: Design, degraders: Sequence[Degrader] = (), keep_scores: bool = True
+) -> Plan:
     whole, count = with_dev_last(design)
-    design, dev_blocks = replace(whole, blocks=whole.blocks[:count]), whole.blocks[count:]
-    layout, trials = lay_out(whole, protocol.faces, degraders, count), trial_table(design)
-    dev_trials = trial_table(replace(whole, blocks=dev_blocks)) if dev_blocks else None
+    design = replace(whole, blocks=whole.blocks[:count])
+    is_summarised = is_large(design) and not keep_scores
+    summarised = count if is_summarised else 0
+    _check_size(protocol.name, whole.blocks[:summarised], whole.blocks[summarised:])
+    dev_blocks = whole.blocks[count:]
+    layout = lay_out(whole, protocol.faces, degraders, count)
     blocks, *degraded_blocks = (
-        [Block(layout.plain[b.references], as_probe[b.probes], b.crossed) for b in whole.blocks]
+        [_numbered(b, layout.plain, as_probe, at < summarised) for at, b in enumerate(whole.blocks)]
         for as_probe in (layout.as_probe, *layout.as_degraded)
     )
-    tested = [
-        design.sets[at] for at in np.flatnonzero(_is_in(design.blocks, len(design.sets))).tolist()
-    ]
+
+    sides = [side for block in design.blocks for side in (block.references, block.probes)]
+    tested = [design.sets[at] for at in used_sets(sides).tolist()]
+    named = (s for each in tested for s in each.samples if s.subject not in ("", DISTRACTOR))
+    by_subject, by_sample = groups_among(protocol.groups, list(named) if protocol.groups else [])
+    labels = None
+    if is_summarised:
+        try:
+            labels = labels_of(layout.sets, design, by_subject, by_sample)
+            trials = outline(layout.sets, blocks[:count], labels)
+        except InputError as error:
+            raise InputError(f"{protocol.name}: {error}") from None
+    else:
+        trials = trial_table(design)
+    dev_trials = trial_table(replace(whole, blocks=dev_blocks)) if dev_blocks else None
     found = facts(design, tested, layout.images, trials_digest(trials))
     as_published, differences = compared(protocol.published, found, design)
-    named = [sample for each in tested for sample in each.samples if sample.subject]
-    by_subject, by_sample = groups_among(protocol.groups, named)
     record = ProtocolRecord(
         **protocol.model_dump(include=set(ProtocolRecord.model_fields) - {"groups", "headline"}),
         **{key: found[key] for key in ("fingerprint", "training_fingerprint", "trials_sha256")},
@@ -132,10 +167,11 @@ def plan_of(protocol: Protocol, design: Design, degraders: Sequence[Degrader] = 
         has_ranks=design.searches,
         dev_folds={} if dev_blocks else _dev_folds(design),
         dev_sha256=None if dev_trials is None else trials_digest(dev_trials),
+        blocks_sha256=blocks_digest(design) if is_large(design) else None,
     )
     splits = _planned(protocol.name, design.splits or [Split(range(count))], layout, blocks, count)
     parts = layout.images, layout.sets, layout.members, blocks, trials, dev_trials, splits
-    plan = Plan(protocol, record, *parts, design.untrainable, differences)
+    plan = Plan(protocol, record, *parts, design.untrainable, differences, count, labels)
     records = [degraded_record(record, protocol, degrader) for degrader in degraders]
     each = zip(records, degraded_blocks, strict=True)
     return replace(
@@ -160,6 +196,24 @@ def degraded_record(
     return clean.model_copy(update={"degradation": degradation})
 
 
+def _numbered(block: Block, as_reference: Array, as_probe: Array, is_summarised: bool) -> Block:
+    own = replace(block, references=as_reference[block.references], probes=as_probe[block.probes])
+    if is_summarised:
+        return in_order(own)
+    own = own.listed() if own.once else own
+    return Block(own.references, own.probes, own.crossed)
+
+
+def _check_size(name: str, summarised: Sequence[Block], kept: Sequence[Block]) -> None:
+    if (count := sum(map(len, summarised))) > MAX_SUMMARISED:
+        raise InputError(f"{name} has {count:,} trials, and the limit is {MAX_SUMMARISED:,}")
+    if (count := sum(map(len, kept))) > MAX_TRIALS:
+        raise InputError(
+            f"{name} has {count:,} {'dev ' * bool(summarised)}trials whose scores would all be "
+            f"kept, and the limit for that is {MAX_TRIALS:,}"
+        )
+
+
 def _check_ranges(protocol: Protocol, dataset: Dataset) -> None:
     subjects = {sample.subject for sample in dataset.samples}
     for key, value in (protocol.engine_keys | {"dev_subjects": protocol.dev_subjects}).items():
@@ -177,8 +231,10 @@ def _planned(
         training = None
         if split.training is not None and split.parts is not None and len(split.training):
             training = Training.of(layout.plain[split.training], split.parts, subjects)
-            is_tested = _is_in([blocks[number] for number in split.eval], len(subjects))
-            if len(shared := np.intersect1d(subjects[training.rows], subjects[is_tested])):
+            tested = used_sets(
+                [s for n in split.eval for s in (blocks[n].references, blocks[n].probes)]
+            )
+            if len(shared := np.intersect1d(subjects[training.rows], subjects[tested])):
                 raise InputError(
                     f"{name}: in both training and test: subject {some(sorted(names[shared]))}"
                 )
@@ -187,14 +243,6 @@ def _planned(
     if all(split.training for split in planned):
         return planned
     return [replace(split, training=None) for split in planned]
-
-
-def _is_in(blocks: Sequence[Block], count: int) -> np.ndarray:
-    """For each of `count` sets, whether one of the blocks has it."""
-    is_in = np.zeros(count, bool)
-    for block in blocks:
-        is_in[block.references] = is_in[block.probes] = True
-    return is_in
 
 
 def _dev_folds(design: Design) -> dict[int, list[int]]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from biobench.core.datasets import SampleSet
+from biobench.core.datasets import DISTRACTOR, SampleSet
 from biobench.core.digests import digest
 from biobench.core.engines import Design
 from biobench.protocols.layout import Images
@@ -27,7 +27,7 @@ def facts(
         if len(each.samples) > 1
     ]:
         fingerprint = digest(fingerprint, sorted(pooled))
-    subjects = {sample.subject for sample in tested.values()}
+    subjects = {sample.subject for sample in tested.values()} - {DISTRACTOR}
     return {
         "subjects": None if "" in subjects else len(subjects),
         "images": len(tested),

@@ -61,6 +61,7 @@ class ProtocolRecord(BaseModel):
     dev_folds: dict[int, list[int]]  # that choose a fold's threshold, unless all the others do
     shares_people_with: list[str]  # published training sets
     dev_sha256: str | None = None  # of the dev trials, if there are any
+    blocks_sha256: str | None = None  # of trials so many that a result may be a summary
     degradation: DegradationRecord | None = None  # of the probes
 
     @property
@@ -69,7 +70,7 @@ class ProtocolRecord(BaseModel):
         data: list[Any] = [
             self.fingerprint,
             self.training_fingerprint,
-            self.trials_sha256,
+            self.blocks_sha256 or self.trials_sha256,
             self.preparation,
         ]
         data += filter(None, [self.dev_sha256, self.degradation and self.degradation.model_dump()])

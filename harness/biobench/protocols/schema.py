@@ -38,6 +38,7 @@ class ProtocolKeys(Section):
     faces: Preparation = Preparation()
     dev_subjects: Subjects | None = None
     dev_trials: Path | None = None
+    distractors: Path | None = None  # a folder of images, or a list of them
     classifier: str = "cosine"
     headline: Annotated[str, StringConstraints(pattern=_HEADLINE)] | None = None  # to rank by
     groups: dict[str, list[float]] = Field(default_factory=dict)  # attributes, and their cuts

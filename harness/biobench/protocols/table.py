@@ -1,24 +1,25 @@
 """A protocol's trials as a table, with a row for each."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from biobench.core.contracts import Array
+from biobench.core.datasets import SampleSet
 from biobench.core.digests import digest, fingerprint
 from biobench.core.engines import Design
+from biobench.core.vectors import distinct
 from biobench.protocols.record import ProtocolRecord
 
-MAX_TRIALS = 100_000_000
+MAX_TRIALS = 100_000_000  # whose scores one process may hold
 NAME_COLUMNS = ("reference", "probe", "reference_subject", "probe_subject", "view")
 
 
 def trial_table(design: Design) -> pd.DataFrame:
     blocks, lengths = design.blocks, [len(block) for block in design.blocks]
-    ids, subjects, views = (
-        np.array([getattr(each, name) for each in design.sets], object)
-        for name in ("id", "subject", "view")
-    )
-    person = pd.factorize(subjects)[0]
+    person = pd.factorize(np.array([each.subject for each in design.sets], object))[0]
     references, probes, genuine = [], [], []
     for block in blocks:
         reference, probe = block.pairs().astype(np.int32).T
@@ -26,15 +27,8 @@ def trial_table(design: Design) -> pd.DataFrame:
         probes.append(probe)
         labels = person[reference] == person[probe] if block.genuine is None else block.genuine
         genuine.append(labels)
-    reference, probe = np.concatenate(references), np.concatenate(probes)
-    columns = {
-        "reference": _column(ids, reference),
-        "probe": _column(ids, probe),
-        "reference_subject": _column(subjects, reference),
-        "probe_subject": _column(subjects, probe),
-        "view": _column(views, probe),
-        "genuine": np.concatenate(genuine).astype(bool),
-    }
+    columns = named_trials(design.sets, np.concatenate(references), np.concatenate(probes))
+    columns["genuine"] = np.concatenate(genuine).astype(bool)
     if blocks[0].fold is not None:
         columns["fold"] = np.repeat(np.array([block.fold for block in blocks]), lengths)
     if blocks[0].gallery is not None:
@@ -42,8 +36,34 @@ def trial_table(design: Design) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
+def named_trials(sets: Sequence[SampleSet], references: Array, probes: Array) -> dict[str, Any]:
+    """The columns of names, each with only the categories that occur."""
+    sides = {}
+    for side, numbers in (("reference", references), ("probe", probes)):
+        used, places = distinct(numbers)
+        sides[side] = [sets[at] for at in used.tolist()], places
+
+    def column(side: str, what: str) -> "pd.Categorical[str]":
+        own, places = sides[side]
+        return pd.Categorical([getattr(each, what) for each in own]).take(places)
+
+    return {
+        "reference": column("reference", "id"),
+        "probe": column("probe", "id"),
+        "reference_subject": column("reference", "subject"),
+        "probe_subject": column("probe", "subject"),
+        "view": column("probe", "view"),
+    }
+
+
 def trials_digest(trials: pd.DataFrame) -> str:
-    """Of all that a table says about its trials but their scores. It needs no image."""
+    """Of all that a table says about its trials but their scores. It needs no image.
+
+    Of a summary's impostor trials, it covers only how many there are.
+    """
+    if "count" in trials:
+        genuine = trials[trials["genuine"]].drop(columns="count")
+        return digest(trials_digest(genuine), int(trials["count"].sum()))
     names = (*NAME_COLUMNS, "genuine", "fold", "gallery")
     columns = (trials[name].factorize() for name in names if name in trials)
     return digest(
@@ -79,10 +99,3 @@ def lacking_dev_trials(dev: pd.DataFrame) -> str | None:
                 f"its dev trials have no {'impostor' if own['genuine'].any() else 'genuine'} ones"
             )
     return None
-
-
-def _column(values: Array, chosen: Array) -> "pd.Categorical[str]":
-    """`values[chosen]`, with only the categories that occur."""
-    is_used = np.zeros(len(values), bool)
-    is_used[chosen] = True
-    return pd.Categorical(pd.Series(values.tolist()).where(is_used)).take(chosen)

@@ -22,10 +22,10 @@ from biobench.evaluation.groups import (
 )
 from biobench.evaluation.points import OperatingPoints
 from biobench.evaluation.scores import Scores
-from biobench.evaluation.searches import mean_cmc
+from biobench.evaluation.searches import gallery_size, mean_cmc
 from biobench.evaluation.subjects import has_subjects
 from biobench.protocols.record import ProtocolRecord
-from biobench.protocols.table import trials_digest
+from biobench.protocols.table import NAME_COLUMNS, trials_digest
 from biobench.results.storing import Result, Scored
 
 _Found = Iterator[tuple[tuple[str, ...], Estimate]]
@@ -35,6 +35,8 @@ _Found = Iterator[tuple[tuple[str, ...], Estimate]]
 class Assessment:
     figures: dict[str, dict[str, Estimate]]  # by condition, then by metric
     cmc: list[float] | None
+    candidates: int  # that a probe meets, if there are ranks
+    exact_fmr: float | None  # of a summary: up to this false match rate, it has every trial
     points: OperatingPoints
     has_subjects: bool  # otherwise sets that genuine trials link were resampled
     threshold: float  # the one for all groups; from the dev trials, if there are any
@@ -61,7 +63,7 @@ def assess(
 
     Args:
         result: A stored result.
-        trials: Its `result.trials()`.
+        trials: Its `result.kept_trials()`.
         points: The false match rates at which to give figures.
         clean: The assessment of the same system without masks or degradation. If it is given,
             `rates` are at its threshold.
@@ -75,13 +77,13 @@ def assess(
     """
     protocol, points = result.record.protocol, points or OperatingPoints()
     if trials_digest(trials) != protocol.trials_sha256:
-        raise InputError(f"{result.folder}: scores.parquet lacks the trials that result.json names")
+        raise InputError(f"{result.folder}: its table lacks the trials that result.json names")
     scored = Scored(trials, result.dev_trials())
     source = trials if scored.dev is None else scored.dev
-    genuine, score = source["genuine"].to_numpy(), source["score"].to_numpy()
+    scores = Scores.of(source)
     repeats = source["fold"].nunique() if scored.dev is not None and protocol.has_folds else 1
-    target = 0.01 if np.sum(~genuine) >= 100 * repeats else 0.1
-    threshold = Scores(score[genuine], score[~genuine]).threshold_at_fmr(target)
+    target = 0.01 if scores.n_impostor >= 100 * repeats else 0.1
+    threshold = scores.threshold_at_fmr(target)
     if clean and protocol.degradation:
         threshold = clean.threshold
     found = _remembered(
@@ -95,6 +97,8 @@ def assess(
     return Assessment(
         figures={name: among("figure", name) for name in conditions},
         cmc=mean_cmc(trials).tolist() if protocol.has_ranks else None,
+        candidates=gallery_size(trials) if protocol.has_ranks else 0,
+        exact_fmr=exact_fmr(trials) if result.record.is_summary else None,
         points=points,
         has_subjects=has_subjects(trials),
         threshold=threshold,
@@ -106,6 +110,14 @@ def assess(
             for group, _ in groups_in(trials, protocol)
         ],
     )
+
+
+def exact_fmr(summary: pd.DataFrame) -> float:
+    impostors = summary[~summary["genuine"]]
+    highest_sampled = impostors["score"][impostors["count"] > 1].max()
+    if np.isnan(highest_sampled):
+        return 1.0
+    return float((impostors["score"] > highest_sampled).sum() / impostors["count"].sum())
 
 
 def _remembered(
@@ -122,7 +134,11 @@ def _remembered(
     # The digest of the trials ignores letter case, which the order of the subjects does not.
     tables = [own for own in (scored.trials, scored.dev) if own is not None]
     spellings = [c.unique().tolist() for t in tables for _, c in t.items() if c.dtype.kind == "O"]
-    numbers = [t[name].to_numpy() for t in tables for name in ("score", "threshold") if name in t]
+    numbers = [
+        t[name].to_numpy() for t in tables for name in ("score", "threshold", "count") if name in t
+    ]
+    if "count" in scored.trials:  # whose impostor trials the protocol does not fix
+        numbers += [scored.trials[name].factorize()[0] for name in NAME_COLUMNS]
     key = protocol.model_dump(), numbers, spellings, points, thresholds
     arrays = remembered("biobench", key, as_arrays)
     columns = [arrays[f.name] for f in fields(Estimate)]

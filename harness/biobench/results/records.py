@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from biobench.protocols.record import ProtocolRecord
 
 FORMAT_VERSION = 2
+TABLE_NAMES = ("scores.parquet", "summary.parquet")
 _Amount = Annotated[float, Field(ge=0, le=1e12)]
 
 
@@ -73,6 +74,7 @@ class Record(_Record):
     choices: dict[str, list[Any]] = {}  # settings that each split chose, and from which values
     chosen: dict[str, list[Any]] = {}  # their value in each split
     fused_from: list[str] = []  # the folders' names, if `biobench fuse` made it
+    is_summary: bool = False  # it keeps only some of its impostor trials, in summary.parquet
     clean_scores_sha256: str | None = None  # of the same system without the degradation
     components: list[ComponentRecord]
     parameters: dict[str, Any]
@@ -87,6 +89,10 @@ class Record(_Record):
     hardware: dict[str, Any]
     cost: Cost | None
     seconds: dict[str, float]  # per stage, as first computed
+
+    @property
+    def table_name(self) -> str:
+        return TABLE_NAMES[self.is_summary]
 
     @property
     def overlapping_training(self) -> list[str]:

@@ -33,7 +33,9 @@ def result_rows(
     for result in results:
         record, further = result.record, {}
         if points and points != OperatingPoints():
-            further = all_figures(result.trials(), record.protocol, points, result.dev_trials())
+            further = all_figures(
+                result.kept_trials(), record.protocol, points, result.dev_trials()
+            )
         rows += [
             {
                 "protocol": record.protocol.name,
@@ -57,7 +59,7 @@ def with_groups(result: Result, points: OperatingPoints) -> list[dict[str, Any]]
     *rows, last = result_rows([result], points)
     protocol = result.record.protocol
     if (protocol.groups or protocol.sample_groups) and not protocol.degradation:
-        last["groups"] = group_rows(assess(result, result.trials(), points))
+        last["groups"] = group_rows(assess(result, result.kept_trials(), points))
     return [*rows, last]
 
 

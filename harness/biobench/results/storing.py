@@ -1,4 +1,4 @@
-"""The stored result: a folder with `result.json`, `scores.parquet` and perhaps `dev.parquet`."""
+"""The stored result: a folder with `result.json`, a table of trials, and perhaps `dev.parquet`."""
 
 import json
 import shutil
@@ -15,8 +15,8 @@ from biobench.core.contracts import Array
 from biobench.core.errors import InputError, describe, warn, writing
 from biobench.core.names import slug
 from biobench.results.migration import migrated
-from biobench.results.records import Record
-from biobench.results.trials import read_dev_trials, read_trials
+from biobench.results.records import TABLE_NAMES, Record
+from biobench.results.trials import read_dev_trials, read_summary, read_trials
 
 MAX_RECORD_BYTES = 200_000_000
 
@@ -36,6 +36,9 @@ class Result:
     def trials(self) -> pd.DataFrame:
         """Read every trial that is reported, with its score, which is NaN if the trial failed.
 
+        Raises:
+            InputError: If the result is a summary; see `kept_trials`.
+
         Examples:
             >>> table = biobench.run("synthetic-gallery", "hog", jobs=0)
             >>> trials = biobench.load_result(table.folder[0]).trials()
@@ -44,7 +47,26 @@ class Result:
             0  g00/front  g00/left     True
             1  g01/front  g00/left    False
         """
-        return read_trials(self.folder / "scores.parquet", self.record.protocol)
+        if self.record.is_summary:
+            raise InputError(
+                f"{self.folder} is a summary, which lacks most impostor scores; run it with "
+                "--keep-scores to store all, or read those that it has with Result.kept_trials()"
+            )
+        return self.kept_trials()
+
+    def kept_trials(self) -> pd.DataFrame:
+        """Read the trials that are stored, which are all of them unless the result is a summary.
+
+        A summary has the column `count`, for how many trials each row stands for. `all_figures`,
+        `estimate_figures`, `assess` and `Scores.of` take that into account; other code has to.
+
+        Examples:
+            >>> table = biobench.run("synthetic-gallery", "hog", jobs=0)
+            >>> len(biobench.load_result(table.folder[0]).kept_trials())
+            300
+        """
+        read = read_summary if self.record.is_summary else read_trials
+        return read(self.folder / self.record.table_name, self.record.protocol)
 
     def dev_trials(self) -> pd.DataFrame | None:
         """Read the trials that set the thresholds, or return None if the protocol has none.
@@ -117,9 +139,9 @@ def load_result(folder: str | Path) -> Result:
         if (folder / "result.json").stat().st_size > MAX_RECORD_BYTES:
             raise InputError(f"result.json is larger than {MAX_RECORD_BYTES // 10**6} MB")
         content = migrated(json.loads((folder / "result.json").read_bytes()))
-        if not (folder / "scores.parquet").is_file():
-            raise InputError("scores.parquet is missing")
         record = Record.model_validate(content)
+        if not (folder / record.table_name).is_file():
+            raise InputError(f"{record.table_name} is missing")
         if "all" not in record.metrics:
             raise InputError("it has no figures")
         return Result(folder, record)
@@ -137,7 +159,7 @@ def result_folders(folders: Iterable[str | Path]) -> list[Path]:
     for folder in map(Path, folders):
         if not folder.is_dir():
             raise InputError(f"no folder {folder}")
-        for file in sorted([*folder.rglob("result.json"), *folder.rglob("scores.parquet")]):
+        for file in sorted(f for name in ("result.json", *TABLE_NAMES) for f in folder.rglob(name)):
             if not file.parent.name.startswith(".partial-"):
                 found[file.parent.resolve()] = file.parent
     return list(found.values())
@@ -165,9 +187,9 @@ def load_results(folders: Iterable[str | Path]) -> list[Result]:
 
 def _write(folder: Path, record: Record, scored: Scored) -> None:
     folder.mkdir(parents=True)
-    for name, trials in (("scores", scored.trials), ("dev", scored.dev)):
+    for name, trials in ((record.table_name, scored.trials), ("dev.parquet", scored.dev)):
         if trials is not None:
-            trials.to_parquet(folder / f"{name}.parquet", index=False, compression="zstd")
+            trials.to_parquet(folder / name, index=False, compression="zstd")
     (folder / "result.json").write_text(record.model_dump_json(indent=1) + "\n", "utf-8")
 
 
@@ -177,7 +199,7 @@ def _same(folder: Path, record: Record, scored: Scored) -> Result | None:
     try:
         old = load_result(folder)
         stored, new = (each.model_dump_json(exclude=incidental) for each in (old.record, record))
-        if stored != new or not old.trials().equals(scored.trials):
+        if stored != new or not old.kept_trials().equals(scored.trials):
             return None
         dev = old.dev_trials()
         return old if dev is None or scored.dev is None or dev.equals(scored.dev) else None

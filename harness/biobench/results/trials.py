@@ -1,4 +1,4 @@
-"""The tables of trials in `scores.parquet` and `dev.parquet`."""
+"""The tables of trials in `scores.parquet` or `summary.parquet`, and `dev.parquet`."""
 
 import hashlib
 from collections.abc import Callable
@@ -10,6 +10,7 @@ import pyarrow.parquet
 
 from biobench.core.contracts import Array
 from biobench.core.errors import InputError, describe
+from biobench.protocols.census import MAX_SUMMARISED
 from biobench.protocols.record import ProtocolRecord
 from biobench.protocols.table import (
     MAX_TRIALS,
@@ -26,6 +27,22 @@ def read_trials(path: Path, protocol: ProtocolRecord) -> pd.DataFrame:
     """The table, once it is known to have the columns and trials that its protocol needs."""
     kinds = _KINDS | ({"fold": "i", "threshold": "f"} if protocol.has_folds else {})
     return _read(path, kinds, protocol.has_ranks, lambda own: lacking_trials(own, protocol))
+
+
+def read_summary(path: Path, protocol: ProtocolRecord) -> pd.DataFrame:
+    def fault(summary: pd.DataFrame) -> str | None:
+        counts = summary["count"]
+        is_idle = (counts == 0) & summary["score"].notna()
+        if (
+            not counts.between(0, MAX_SUMMARISED).all()
+            or counts.astype(float).sum() > MAX_SUMMARISED
+        ):
+            return "a count is negative, or too large"
+        if is_idle.any() or (counts[summary["genuine"]] != 1).any():
+            return "a genuine trial does not count once, or a trial with a score does not count"
+        return lacking_trials(summary[counts > 0], protocol)
+
+    return _read(path, _KINDS | {"count": "i"}, protocol.has_ranks, fault)
 
 
 def read_dev_trials(path: Path, protocol: ProtocolRecord) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from biobench.core.digests import digest, file_sha256
 from biobench.core.errors import InputError, writing
+from biobench.results.records import TABLE_NAMES
 
 Status = Literal["passed", "FAILED", "not checked"]
 Extent = Literal["rerun", "not rerun", "no", "FAILED"]
@@ -72,7 +73,7 @@ def _digest_of(folder: Path) -> str:
     try:
         # git may change the ends of lines.
         record = (folder / "result.json").read_bytes().replace(b"\r\n", b"\n")
-        tables = [folder / "scores.parquet", *folder.glob("dev.parquet")]
+        tables = [file for name in (*TABLE_NAMES, "dev.parquet") for file in folder.glob(name)]
         return digest(record, *map(file_sha256, tables))
     except OSError:
         return ""

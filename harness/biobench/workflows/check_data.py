@@ -8,6 +8,7 @@ import pandas as pd
 
 from biobench.components.registry import registry
 from biobench.core.contracts import View
+from biobench.core.datasets import DISTRACTOR
 from biobench.core.errors import InputError, some
 from biobench.execution.scheduler import Scheduler
 from biobench.faces.cutting import Cutter
@@ -110,10 +111,10 @@ def check_data(
     problems = [(kind, detail) for kind, detail in problems if kind not in inherent]
     return DataCheck(
         protocol=protocol.name,
-        subjects=len({sample.subject for sample in found} - {""}),
+        subjects=len({sample.subject for sample in found} - {"", DISTRACTOR}),
         images=len(found),
         views=dict(sorted(Counter(sample.view for sample in used).items())),
-        trials=len(plan.trials),
+        trials=plan.trial_count,
         fingerprint=plan.record.fingerprint,
         training_fingerprint=plan.record.training_fingerprint,
         trials_sha256=plan.record.trials_sha256,

@@ -17,7 +17,6 @@ from biobench.pipeline.scorers import Scorer
 from biobench.pipeline.tasks import Scoring
 from biobench.protocols.plan import Plan, PlannedSplit
 from biobench.protocols.training import Training
-from biobench.workflows.scoring import first_failure
 
 _INNER_FOLDS = 4
 
@@ -76,6 +75,9 @@ def scorings_of(blocks: Sequence[Block], split: PlannedSplit, winner: Merit) -> 
 def _rehearsals(plan: Plan, split: PlannedSplit, systems: Sequence[System]) -> list[_Rehearsal]:
     """The dev trials if nothing was fitted on them, and otherwise folds of the training pairs."""
     training, is_fitted = split.training, any(system.is_fitted for system in systems)
+    if plan.labels and plan.dev_trials is not None:
+        blocks, genuine = plan.blocks[plan.reported :], plan.dev_trials["genuine"].to_numpy()
+        return [_Rehearsal(blocks, range(len(blocks)), genuine, training)]
     if split.dev and (plan.dev_trials is not None or not is_fitted):
         tables = [own["genuine"] for own in (plan.trials, plan.dev_trials) if own is not None]
         return [_Rehearsal(plan.blocks, split.dev, np.concatenate(tables), training)]
@@ -97,7 +99,7 @@ def _merit(
     scorer: Scorer,
     scorings: Sequence[Sequence[Scoring]],
 ) -> Merit:
-    if cause := first_failure(scheduler, [scoring for own in scorings for scoring in own]):
+    if cause := scheduler.failure_among(scoring.task for own in scorings for scoring in own):
         return Merit(scorer, failure=cause)
     sides = []
     for rehearsal, own in zip(rehearsals, scorings, strict=True):

@@ -6,13 +6,16 @@ from itertools import islice
 
 from biobench.components.contenders import Contender
 from biobench.components.systems import System
-from biobench.execution.scheduler import Scheduler
+from biobench.execution.scheduler import Goal, Scheduler
 from biobench.pipeline.scorers import Scorer
 from biobench.pipeline.tasks import Scoring
 from biobench.protocols.plan import Plan
+from biobench.results.storing import Scored
 from biobench.workflows.choosing import Merit, best, merits, scorings_of
 from biobench.workflows.embedding_tables import Tables
 from biobench.workflows.preparing import Start, starts
+from biobench.workflows.scoring import gathered, scored_trials
+from biobench.workflows.summarising import summarised
 
 
 @dataclass
@@ -42,6 +45,18 @@ class Contest:
             return self.scorers[0].of_all(plan.blocks)
         each = zip(plan.splits, self.picks, strict=True)
         return [scoring for both in each for scoring in scorings_of(plan.blocks, *both)]
+
+    @property
+    def scorer(self) -> Scorer:
+        """Of a plan with one split."""
+        return self.picks[0].scorer if self.picks else self.scorers[0]
+
+    def scored(self, scheduler: Scheduler, plan: Plan) -> Goal[Scored]:
+        if plan.labels:
+            return summarised(scheduler, plan, self.scorer)
+        scorings = self.scorings(plan)
+        tasks = [scoring.task for scoring in scorings]
+        return Goal(tasks, lambda: scored_trials(plan, *gathered(scheduler, plan, scorings)))
 
 
 def prepared(

@@ -63,7 +63,7 @@ def export_trials(
     bin_file = folder / f"{slug(loaded.name).removesuffix('.bin')}.bin"
     if bin_file.exists() if format == "bin" else folder.exists() and any(folder.iterdir()):
         raise InputError(f"{bin_file if format == 'bin' else folder} is taken; give another --out")
-    plan = make_plan(loaded, Datasets(data).of(loaded))
+    plan = make_plan(loaded, Datasets(data).of(loaded), keep_scores=True)
     if (plan.members.sizes > 1).any():
         raise InputError(
             f"{loaded.name} compares sets of images, which a list of pairs cannot hold"

@@ -67,12 +67,12 @@ def import_scores(
             f"{loaded.name} masks its probes, so score the images of `biobench export --format "
             "trials`, under the names that they have there"
         )
-    plan = make_plan(loaded, dataset, with_images=is_blind)
+    plan = make_plan(loaded, dataset, with_images=is_blind, keep_scores=True)
     try:
         values = _in_order(plan, table, path, is_blind)
     except MissingData as error:  # it may cover just the trials whose images this copy has
         try:
-            plan = make_plan(loaded, dataset, with_images=True)
+            plan = make_plan(loaded, dataset, with_images=True, keep_scores=True)
             values = _in_order(plan, table, path, is_blind)
         except InputError:
             raise error from None

@@ -32,7 +32,7 @@ from biobench.pipeline.stored_faces import faces_in
 from biobench.protocols.plan import Plan, plan_of
 from biobench.protocols.schema import Protocol
 from biobench.workflows.preparing import prepare_faces, starts
-from biobench.workflows.scoring import first_failure, gathered
+from biobench.workflows.scoring import gathered
 
 _MOST_LINES = 60
 
@@ -106,7 +106,7 @@ def match(
             warn(note)
         scorings = Scorer(plan, chosen, start.sources).of_all(plan.blocks)
         scheduler.run([scoring.task for scoring in scorings], chosen.name, lambda: None)
-        if cause := first_failure(scheduler, scorings):
+        if cause := scheduler.failure_among(scoring.task for scoring in scorings):
             raise ComponentError(f"{chosen.name} failed: {cause}")
         (score,), _ = gathered(scheduler, plan, scorings)
         points = _correspondences(scheduler, plan, chosen, start.sources)

@@ -60,7 +60,7 @@ def prepare_faces(
     tasks = face_tasks_of(images, chosen, cutter, alignment)
 
     def inspect() -> Faces:
-        if cause := next(filter(None, (scheduler.failures.get(t.key) for t in tasks)), None):
+        if cause := scheduler.failure_among(tasks):
             raise InputError(cause)
         clean = [batch for batch in chosen if not batch.degrader]
         entries = [scheduler.entry(t) for t, b in zip(tasks, chosen, strict=True) if not b.degrader]

@@ -19,7 +19,7 @@ from biobench.evaluation.flat import flat_scores
 from biobench.execution.scheduler import Scheduler
 from biobench.pipeline.cost import system_cost
 from biobench.pipeline.jobs import report_in
-from biobench.pipeline.tasks import Scoring, with_prerequisites
+from biobench.pipeline.tasks import Task, with_prerequisites
 from biobench.protocols.plan import Plan
 from biobench.protocols.record import ProtocolRecord
 from biobench.results.records import ComponentRecord, Metrics, Record
@@ -42,13 +42,13 @@ class Recorder:
         scored: Scored,
         contender: Contender,
         winners: Sequence[System],
-        scorings: Sequence[Scoring],
+        tasks: Sequence[Task],
         remarks: Sequence[str],
     ) -> Record:
         """`winners` has each split's system, if there was a choice."""
         seconds: dict[str, float] = defaultdict(float)
         notes, costs = list(remarks), list[Any]()
-        for key, task in with_prerequisites(scoring.task for scoring in scorings).items():
+        for key, task in with_prerequisites(tasks).items():
             if task.is_probe:
                 continue
             if key not in self._about:
@@ -93,6 +93,7 @@ def new_record(
         title="",
         label=system,
         settings={},
+        is_summary="count" in trials,
         components=components,
         parameters={},
         seed=0,

@@ -55,6 +55,7 @@ class Study:
     settings: Mapping[str, Any]
     choose: Mapping[str, Any]
     degrade: Degradations
+    keep_scores: bool = False
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ def resolve(
             except ComponentError as error:
                 request.failures.append(Failure(protocol.name, each.text, str(error)))
         try:
-            request.work += _planned(protocol, datasets, configured, spoiling)
+            request.work += _planned(protocol, datasets, configured, spoiling, study.keep_scores)
         except MissingData as error:
             lacking.append(error)
     chosen_somewhere = {name for _, own in request.work for each in own for name in each.choices}
@@ -149,12 +150,13 @@ def _planned(
     datasets: Datasets,
     configured: Sequence[Contender],
     spoiling: Sequence[Degrader],
+    keep_scores: bool,
 ) -> list[tuple[Plan, list[Contender]]]:
     """Embeddings need no images, so on a partial copy of the data they have more trials."""
     kinds = [bool(each.systems[0].on_images) for each in configured]
     work = []
     for with_images in dict.fromkeys(kinds or [False]):
-        plan = make_plan(protocol, datasets.of(protocol), with_images, degraders=spoiling)
+        plan = make_plan(protocol, datasets.of(protocol), with_images, False, spoiling, keep_scores)
         distinct: dict[str, Contender] = {}
         for each in compress(configured, [kind == with_images for kind in kinds]):
             each = replace(each, systems=tuple(fit_to(plan, system) for system in each.systems))

@@ -14,6 +14,7 @@ import pandas as pd
 from biobench.components.naming import titled, using
 from biobench.components.random_states import random_state_kept
 from biobench.components.registry import registry
+from biobench.core.collecting import collecting_only_the_young
 from biobench.core.errors import InputError, MachineError, describe, warn
 from biobench.core.names import slug
 from biobench.evaluation.points import OperatingPoints
@@ -59,6 +60,7 @@ def run(
     out: str | Path = "results",
     fmr: float | Iterable[float] | None = None,
     prior: float = 0.01,
+    keep_scores: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
     seed: int = 0,
@@ -79,6 +81,7 @@ def run(
         out: The folder for the results.
         fmr: False match rates at which to give figures; by default the powers of ten.
         prior: The share of genuine trials that the minimum detection cost (minDCF) assumes.
+        keep_scores: Store every score even beyond ten million trials, and not a summary.
         jobs: How many worker processes: all cores by default, and 0 to stay in this process.
         scheduler: The address of a Dask scheduler.
         seed: For components that take `random_state`. It never changes the trials.
@@ -107,7 +110,9 @@ def run(
         >>> table = biobench.run("lfw", systems, data={"lfw": "data/lfw"})  # doctest: +SKIP
     """
     points = OperatingPoints.of(fmr, prior)
-    study = Study(target, _listed(systems), settings or {}, choose or {}, degrade or ())
+    study = Study(
+        target, _listed(systems), settings or {}, choose or {}, degrade or (), keep_scores
+    )
     outcome = execute(study, data, Path(out), points, jobs, scheduler, seed, device, progress)
     table = result_table(outcome.results, points)
     if outcome.failures:
@@ -144,6 +149,7 @@ def execute(
     cluster = _cluster(address) if address else None
     with (
         _within_memory(study.target),
+        collecting_only_the_young(),
         random_state_kept(),
         Scheduler(jobs, progress, cluster) as scheduler,
         redirect_stdout(sys.stderr),
@@ -188,8 +194,8 @@ def _within_memory(target: str | Path) -> Iterator[None]:
         yield
     except MemoryError as error:
         raise MachineError(
-            f"{target}: {describe(error)}. A run holds all its trials at once; choose fewer "
-            "subjects or images, or a machine with more memory"
+            f"{target}: {describe(error)}. Choose fewer subjects or images, fewer --jobs, or a "
+            "machine with more memory"
         ) from None
 
 

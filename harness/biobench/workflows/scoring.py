@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from biobench.components.systems import System
 from biobench.core.contracts import Array
@@ -15,10 +16,6 @@ from biobench.protocols.plan import Plan
 from biobench.results.storing import Scored
 
 _REVERSED_AUC, _REVERSED_ERRORS = 0.45, 3  # the most that it is, and its standard errors below 0.5
-
-
-def first_failure(scheduler: Scheduler, scorings: Sequence[Scoring]) -> str | None:
-    return next(filter(None, (scheduler.failures.get(each.task.key) for each in scorings)), None)
 
 
 def gathered(scheduler: Scheduler, plan: Plan, scorings: Sequence[Scoring]) -> tuple[Array, Array]:
@@ -46,16 +43,17 @@ def scored_trials(plan: Plan, scores: Array, thresholds: Array | None = None) ->
     return Scored(trials.assign(threshold=thresholds), dev)
 
 
-def reversed_scores(system: System, scores: Array, is_genuine: Array) -> str | None:
+def reversed_scores(system: System, trials: pd.DataFrame) -> str | None:
     """Why a user's scorer is refused, if impostors outscore genuine trials far beyond chance."""
     scorer = system.stages[-1]
     if not scorer.is_guest:
         return None
-    genuine, impostor = (scores[~np.isnan(scores) & kind] for kind in (is_genuine, ~is_genuine))
-    if not (len(genuine) and len(impostor)):
+    scored = trials[trials["score"].notna()]
+    if scored["genuine"].nunique() < 2:
         return None
-    auc = Scores(genuine, impostor).auc()
-    by_chance = ((len(genuine) + len(impostor) + 1) / (12 * len(genuine) * len(impostor))) ** 0.5
+    scores = Scores.of(scored)
+    auc, genuine, impostor = scores.auc(), scores.n_genuine, scores.n_impostor
+    by_chance = ((genuine + impostor + 1) / (12 * genuine * impostor)) ** 0.5
     if auc < min(_REVERSED_AUC, 0.5 - _REVERSED_ERRORS * by_chance):
         return f"{scorer.name}: {DISTANCES.format(f'impostors score higher (AUC {auc:.2f})')}"
     return None

@@ -33,7 +33,7 @@ def trials_of(board: Board) -> list[str]:
         f"A trial compares a reference with a probe. {pooled.n_genuine:,} trials are genuine, with "
         f"one person on both sides, and {pooled.n_impostor:,} are impostor trials, of two people."
     ]
-    if candidates := len(entry.assessment.cmc or ()):
+    if candidates := entry.assessment.candidates:
         sentences.append(f"Each probe meets a gallery of {candidates:,} references.")
     if folds := len(entry.fold_accuracies):
         sentences.append(

@@ -13,5 +13,7 @@ class Cosine:
         return np.hstack(pair_features(X, "cosine")).mean(axis=1)
 
     def score_matrix(self, probes: Sequence[Array], references: Sequence[Array]) -> Array:
+        if len(probes) == 1:
+            return unit_length(probes[0]) @ unit_length(references[0]).T
         left, right = (np.hstack([*map(unit_length, side)]) for side in (probes, references))
         return (left / len(probes)) @ right.T

@@ -1,8 +1,9 @@
 """IJB-B and IJB-C as InsightFace packs them: `loose_crop/`, and the lists in `meta/`."""
 
-from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 
 from biobench import (
     LANDMARKS,
+    Array,
     Block,
     Dataset,
     InputError,
@@ -21,6 +23,7 @@ from biobench import (
     read_table,
 )
 
+_PLACES = {name: at for at, name in enumerate(LANDMARKS)}
 _GALLERIES = {"ijbb": ("S1", "S2"), "ijbc": ("G1", "G2")}
 
 
@@ -80,20 +83,46 @@ def _templates(name: str, folder: Path) -> dict[int, SampleSet]:
         faces = members[[0]].merge(faces, how="left")
     images = paths[0].parent.parent / "loose_crop"
     numbers = faces.iloc[:, 1:].to_numpy()
-    points = numbers[:, :10].reshape(-1, 5, 2).tolist()
 
-    samples: dict[str, Sample] = {}
-    rows_of = defaultdict(list)
-    columns = (members[at].tolist() for at in range(3))
-    for file, template, medium, own, score in zip(
-        *columns, points, numbers[:, 10].tolist(), strict=True
-    ):
-        landmarks = dict(zip(LANDMARKS, map(tuple, own), strict=True))
-        sample = samples.setdefault(file, Sample(file, "", images / file, landmarks=landmarks))
-        if sample.landmarks != landmarks:
-            raise InputError(f"{paths[1]} has two different faces in {file}")
-        rows_of[template].append((sample, medium, score))
-    return {t: SampleSet(str(t), *zip(*rows, strict=True)) for t, rows in sorted(rows_of.items())}
+    image, files = pd.factorize(members[0])
+    points = np.empty((len(files), 10))
+    points[image] = numbers[:, :10]
+    if (differs := (points[image] != numbers[:, :10]).any(axis=1)).any():
+        raise InputError(f"{paths[1]} has two different faces in {files[image[differs.argmax()]]}")
+    samples = np.empty(len(files), object)
+    samples[:] = [
+        Sample(file, "", images / file, landmarks=_Points(own))
+        for file, own in zip(files.tolist(), points, strict=True)
+    ]
+    order = np.argsort(members[1].to_numpy(), kind="stable")
+    templates, starts = np.unique(members[1].to_numpy()[order], return_index=True)
+    columns = samples[image], members[2].to_numpy(object), numbers[:, 10]
+    listed = [column[order].tolist() for column in columns]
+    return {
+        template: SampleSet(str(template), *(tuple(column[start:stop]) for column in listed))
+        for template, (start, stop) in zip(
+            templates.tolist(), pairwise([*starts.tolist(), len(order)]), strict=True
+        )
+    }
+
+
+class _Points(Mapping[str, tuple[float, float]]):
+    """Landmarks in a row of an array. Half a million dicts of them take seconds, and 400 MB."""
+
+    __slots__ = ("_row",)
+
+    def __init__(self, row: Array) -> None:
+        self._row = row
+
+    def __getitem__(self, name: str) -> tuple[float, float]:
+        x, y = self._row.reshape(5, 2)[_PLACES[name]].tolist()
+        return x, y
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(LANDMARKS)
+
+    def __len__(self) -> int:
+        return len(LANDMARKS)
 
 
 def _meta(folder: Path, name: str) -> Path:

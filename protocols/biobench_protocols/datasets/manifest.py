@@ -110,6 +110,9 @@ def _roles(rows: list[tuple[str, Row]]) -> dict[str, _Role]:
 
 
 def _landmarks(row: Row) -> dict[str, tuple[float, float]]:
+    if _COORDINATES.isdisjoint(row.cells):
+        return {}
+
     def is_given(point: str) -> bool:
         cells = (row.cells.get(f"{point}_{axis}", "") for axis in "xy")
         return not all(is_blank(cell) or cell.lower() == "none" for cell in cells)

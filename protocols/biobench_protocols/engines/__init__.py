@@ -5,6 +5,7 @@ from biobench import Component
 _ENGINES = [
     ("trial-list", "trial_list:ListedTrials", "The trials that a file or a dataset lists"),
     ("gallery-query", "gallery_query:GalleryQuery", "Every probe against every enrolled subject"),
+    ("all-pairs", "all_pairs:AllPairs", "Every sample against every other, once"),
     (
         "pair-folds",
         "pair_folds:PairFolds",

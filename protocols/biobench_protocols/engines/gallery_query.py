@@ -58,7 +58,7 @@ class GalleryQuery:
             )
         conditions, empty = conditions_of(self.conditions, probes)
         tested = [*gallery.values(), *map(SampleSet.of, probes)]
-        training, pairs, parts = self._training(dataset)
+        training, pairs, parts = self.training_pairs(dataset)
         untrainable = "has no training subjects; use a -heldout protocol"
         if self.training_subjects:
             untrainable = "lacks its training subjects in this copy of the data"
@@ -133,14 +133,14 @@ class GalleryQuery:
 
     def _trials(self, subjects: list[str], probes: list[Sample]) -> Block:
         size = min(len(subjects), (self.impostors or len(subjects)) + 1)
-        if size * len(probes) > MAX_TRIALS:
-            raise InputError(
-                f"it has {size * len(probes):,} trials, and the limit is {MAX_TRIALS:,}; set "
-                "'impostors' to the number of other subjects that each probe should meet"
-            )
         positions = len(subjects) + np.arange(len(probes))
         if size == len(subjects):
             return Block(np.arange(size), positions, crossed=True)
+        if size * len(probes) > MAX_TRIALS:
+            raise InputError(
+                f"it would draw {size * len(probes):,} trials, and the limit is {MAX_TRIALS:,}; "
+                "give fewer 'impostors', or leave that key out to compare with all"
+            )
         return Block(self._by_lot(subjects, probes, size).ravel(), positions.repeat(size))
 
     def _by_lot(self, subjects: list[str], probes: list[Sample], size: int) -> Array:
@@ -161,7 +161,7 @@ class GalleryQuery:
         subject_in_seat = np.argsort([seat[subject] for subject in subjects])
         return np.sort(subject_in_seat[seats], axis=1)
 
-    def _training(self, dataset: Dataset) -> tuple[list[SampleSet], Array, Array]:
+    def training_pairs(self, dataset: Dataset) -> tuple[list[SampleSet], Array, Array]:
         """Each training probe with its own enrolled set, and with another subject's."""
         probes_of = defaultdict(list)
         if self.training_subjects:

@@ -16,6 +16,7 @@ from biobench.components.registry import registry
 from biobench.core.errors import InputError, some
 from biobench.evaluation.figures import all_figures
 from biobench.evaluation.thresholds import fold_thresholds
+from biobench.evaluation.weights import weights_of
 from biobench.execution.scheduler import Scheduler
 from biobench.faces.degrading import Degrader
 from biobench.protocols.data import DataPaths, Datasets
@@ -89,11 +90,15 @@ def _findings(
 ) -> Iterator[_Finding]:
     try:
         result = load_result(folder)
-        record, trials, dev = result.record, result.trials(), result.dev_trials()
+        record, trials, dev = result.record, result.kept_trials(), result.dev_trials()
     except InputError as error:
         yield "schema", "FAILED", str(error)
         return
-    yield "schema", "passed", f"format {record.format_version}, {len(trials):,} trials"
+    yield (
+        "schema",
+        "passed",
+        f"format {record.format_version}, {weights_of(trials).trials:,} trials",
+    )
     yield _run("figures", lambda: _figures(record, trials, dev))
     try:
         # Only by an installed name: a path in a submission must never be opened.
@@ -185,7 +190,16 @@ def _plan_on_the_same_data(
     errors, plans = [], []
     for with_images in (True, False):  # embeddings also score the samples that a copy lacks
         try:
-            plans.append(make_plan(protocol, datasets.of(protocol), with_images, False, degraders))
+            plans.append(
+                make_plan(
+                    protocol,
+                    datasets.of(protocol),
+                    with_images,
+                    False,
+                    degraders,
+                    not record.is_summary,
+                )
+            )
         except InputError as error:
             errors.append(error)
         else:

@@ -10,26 +10,22 @@ import pandas as pd
 from biobench.components.systems import System
 from biobench.core.contracts import Array
 from biobench.core.digests import library_versions
-from biobench.evaluation.scores import Scores
 from biobench.evaluation.thresholds import fold_thresholds
 from biobench.execution.scheduler import Scheduler
 from biobench.pipeline.scorers import fit_to
 from biobench.pipeline.tasks import Scoring
-from biobench.protocols.plan import Plan
+from biobench.protocols.plan import Plan, PlannedSplit
 from biobench.protocols.schema import Protocol
 from biobench.results.records import Record
 from biobench.results.storing import Scored
-from biobench.workflows.choosing import best, merits, scorings_of
+from biobench.workflows.choosing import Merit, best, merits, scorings_of
 from biobench.workflows.contests import Contest, prepared
-from biobench.workflows.scoring import first_failure, gathered
+from biobench.workflows.scoring import gathered
 from biobench.workflows.verification.declarations import installed_system, winners_in
 from biobench.workflows.verification.outcomes import Failed, NotChecked
+from biobench.workflows.verification.summaries import rerun_summary
+from biobench.workflows.verification.tolerance import compare_scores
 
-# Another CPU rounds differently, which moves a few matches or a learner's last steps.
-SPREAD_TOLERANCE = 0.1  # of the impostor scores' standard deviation
-SCORE_TOLERANCE = 0.05  # of the score itself
-OUTLIERS = 0.02  # of the genuine trials, and of the impostor trials
-AUC_TOLERANCE = 0.005
 CHOICE_TOLERANCE = 0.005  # of the EER that a split chooses by
 _LEAST_TRIALS, _LEAST_GENUINE = 100, 10
 
@@ -49,8 +45,16 @@ def rerun_sample(
             raise Failed(f"its settings do not show that {name} is 0")
     (contest,) = prepared(scheduler, plan, [contender])
     plan = plan.degraded[0] if plan.degraded else plan
+    split, choice = _a_choice(scheduler, contest, plan, winners) if winners else (None, None)
+    if record.is_summary:
+        try:
+            return rerun_summary(
+                stored, plan, choice.scorer if choice else contest.scorer, scheduler
+            )
+        except Failed as reason:
+            raise Failed(f"{reason}{_other_libraries(record)}") from None
     scorings = (
-        _of_a_choice(scheduler, contest, plan, winners) if winners else contest.scorings(plan)
+        scorings_of(plan.blocks, split, choice) if split and choice else contest.scorings(plan)
     )
     random.SystemRandom().shuffle(scorings)  # so that nobody knows which trials are safe to edit
     trials = pd.concat([stored.trials, stored.dev])[["genuine", "score"]]
@@ -66,7 +70,7 @@ def rerun_sample(
 
     scores, thresholds = _scored(scheduler, plan, sample, record.system)
     try:
-        spread = _compare(trials, scores, chosen)
+        spread = compare_scores(trials, scores, chosen)
         if plan.record.has_folds and stored.dev is None:  # or they follow from the dev scores
             if not (contender.choices or contender.systems[0].is_fitted):
                 clean = stored.trials
@@ -86,17 +90,17 @@ def _scored(
     scheduler: Scheduler, plan: Plan, scorings: Sequence[Scoring], title: str
 ) -> tuple[Array, Array]:
     def read() -> tuple[Array, Array]:
-        if cause := first_failure(scheduler, scorings):
+        if cause := scheduler.failure_among(scoring.task for scoring in scorings):
             raise NotChecked(f"the installed system failed: {cause}")
         return gathered(scheduler, plan, scorings)
 
     return scheduler.run([scoring.task for scoring in scorings], title, read)
 
 
-def _of_a_choice(
+def _a_choice(
     scheduler: Scheduler, contest: Contest, plan: Plan, winners: Sequence[System]
-) -> list[Scoring]:
-    """Of a random split, once its choice is known to be as good as the best."""
+) -> tuple[PlannedSplit, Merit]:
+    """A random split and its choice, once that is known to be as good as the best."""
     if len(winners) != len(plan.splits):
         raise Failed(f"it names {len(winners)} choices for {len(plan.splits)} splits")
     split, winner = random.SystemRandom().choice(list(zip(plan.splits, winners, strict=True)))
@@ -108,7 +112,7 @@ def _of_a_choice(
     claimed = next(merit for merit in found if merit.scorer.system is winner)
     if claimed.eer > best(found).eer + CHOICE_TOLERANCE:
         raise Failed("the rerun split chooses other settings")
-    return scorings_of(plan.blocks, split, claimed)
+    return split, claimed
 
 
 def _other_libraries(record: Record) -> str:
@@ -118,21 +122,3 @@ def _other_libraries(record: Record) -> str:
         if record.versions.get(name, version) != version
     ]
     return f"; it was made with {', '.join(other)}" if other else ""
-
-
-def _compare(trials: pd.DataFrame, scores: Array, chosen: Array) -> float:
-    """Returns by how much a score near 0 may differ."""
-    genuine = trials["genuine"].to_numpy()
-    spread = SPREAD_TOLERANCE * np.nan_to_num(
-        pd.Series(scores[np.isfinite(scores) & ~genuine]).std()
-    )
-    close = np.isclose(trials["score"], scores, SCORE_TOLERANCE, spread, equal_nan=True)
-    if max(np.mean(~close[chosen & kind]) for kind in (genuine, ~genuine)) > OUTLIERS:
-        raise Failed(f"{np.sum(~close[chosen]):,} of {chosen.sum():,} rerun trials score otherwise")
-    stored, rerun = (
-        Scores(values[chosen & genuine], values[chosen & ~genuine]).auc()
-        for values in (trials["score"].to_numpy(), scores)
-    )
-    if stored - rerun > AUC_TOLERANCE:  # rounding has no favourite side
-        raise Failed(f"the rerun trials have an AUC of {rerun:.3f}, not {stored:.3f}")
-    return float(spread)

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from biobench.core.errors import some
+from biobench.evaluation.weights import weights_of
 from biobench.protocols.plan import Plan, make_plan
 from biobench.protocols.record import ProtocolRecord
 from biobench.protocols.schema import Protocol
@@ -17,6 +18,7 @@ _ONLY_FROM_THE_DATA = {
     "as_published",
     "groups",
     "sample_groups",
+    "blocks_sha256",
 }
 _FROM_THE_FILE = {"name", "version", "engine", "dataset", "caveat", "shares_people_with"}
 
@@ -27,9 +29,11 @@ def check_trials(
     """`plan` is on the very data that the result used, if that is at hand."""
     claimed = record.protocol.model_copy(update={"degradation": None})  # which is checked apart
     if trials_digest(trials) != claimed.trials_sha256:
-        raise Failed("scores.parquet does not hold the trials that result.json names")
+        raise Failed(f"{record.table_name} does not hold the trials that result.json names")
     if plan:
-        _compare(claimed, plan.record.model_dump())
+        # Format 1 had no digest of the blocks.
+        unknown = {"blocks_sha256"} if record.format_version == 1 else set()
+        _compare(claimed, plan.record.model_dump(exclude=unknown))
         copy = " (not the published set)" if claimed.as_published is False else ""
         return f"exactly {protocol.name}'s on this data{copy}"
 
@@ -38,10 +42,12 @@ def check_trials(
     if asks_for_dev != bool(claimed.dev_sha256) and (asks_for_dev or protocol.published):
         raise Failed(f"they differ from {claimed.name}'s in their dev trials")
     named = getattr(protocol.built_engine(), "named_by", lambda _: None)(trials)
-    named = None if claimed.dev_sha256 else named
+    named = None if claimed.dev_sha256 or protocol.distractors else named
     if named:
-        drawn_again = make_plan(protocol, named, with_images=False, is_partial=True).record
-        _compare(claimed, drawn_again.model_dump(exclude=_ONLY_FROM_THE_DATA))
+        drawn_again = make_plan(protocol, named, False, True, (), not record.is_summary).record
+        # The order of a summary's genuine trials is that of the images' content.
+        unknown = _ONLY_FROM_THE_DATA | ({"trials_sha256"} if record.is_summary else set())
+        _compare(claimed, drawn_again.model_dump(exclude=unknown))
     else:
         stated = protocol.model_dump(include=_FROM_THE_FILE)
         stated["preparation"] = protocol.faces.recorded()
@@ -58,7 +64,7 @@ def check_trials(
         return f"exactly {protocol.name}'s published ones"
     if pinned and claimed.as_published:
         subjects = {*trials["reference_subject"].unique(), *trials["probe_subject"].unique()}
-        for what, count in (("subjects", len(subjects)), ("trials", len(trials))):
+        for what, count in (("subjects", len(subjects)), ("trials", weights_of(trials).trials)):
             if (published := getattr(pinned, what)) not in (None, count):
                 raise Failed(f"it claims the published set, which has {published:,} {what}")
     if not named:
