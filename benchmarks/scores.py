@@ -12,7 +12,8 @@ from measuring import ROOT, once
 from sklearn.metrics import roc_curve
 
 import biobench
-from biobench.evaluation.resampling import RESAMPLES, subject_draws
+from biobench.evaluation.resampling import subject_draws
+from biobench.evaluation.weights import RESAMPLES
 from biobench_leaderboard import site
 from simulation import simulated_trials
 

@@ -50,8 +50,8 @@ def test_the_list_of_trials_does_not_mark_the_mate_out():
 
 
 def test_too_many_trials_are_refused_with_the_remedy():
-    with pytest.raises(InputError, match=r"121,000,000 trials.*set 'impostors'"):
-        design(11_000, 1, None)
+    with pytest.raises(InputError, match=r"110,011,000 trials.*fewer 'impostors'"):
+        design(11_000, 1, 10_000)
 
 
 @given(st.lists(st.integers(0, 3000), min_size=1, max_size=5), st.integers(0, 99))

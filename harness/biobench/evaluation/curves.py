@@ -18,11 +18,12 @@ _VALUES_AT_ONCE = 1 << 16
 class Ranking:
     """The genuine trials, or the impostor trials, from the highest score down."""
 
-    def __init__(self, scores: Array, weights: Weights) -> None:
+    def __init__(self, scores: Array, weights: Weights, total: Array | None = None) -> None:
+        """`total` is the weight of all trials, where `weights` only estimate it."""
         negated, self.weights = weights.sorted_by(-scores)
         self.count = weights.trials
         self.negated = negated[: np.searchsorted(negated, np.nan)]  # rising, without the failures
-        self.total = self.weights.total
+        self.total = self.weights.total if total is None else total
 
     def score_at(self, places: Array) -> Array:
         """NaN beyond either end."""
@@ -61,8 +62,11 @@ class Curve:
         self.genuine, self.impostor = genuine, impostor
 
     @classmethod
-    def of(cls, scores: Array, genuine: Array, weights: Weights) -> "Curve":
-        return cls(*(Ranking(scores[kind], weights[kind]) for kind in (genuine, ~genuine)))
+    def of(
+        cls, scores: Array, genuine: Array, weights: Weights, impostors: Array | None = None
+    ) -> "Curve":
+        of_impostors = Ranking(scores[~genuine], weights[~genuine], impostors)
+        return cls(Ranking(scores[genuine], weights[genuine]), of_impostors)
 
     def errors(self, threshold: Array) -> tuple[Array, Array]:
         """How many false matches and false non-matches."""
@@ -138,7 +142,7 @@ class Curve:
             gained = np.diff(accepted, axis=0, prepend=before[None])
             lost += np.einsum("i...,i...->...", gained, above + false_matches, dtype=float)
             before = accepted[-1]
-        failed = impostor.total - impostor.accepted(np.array(-np.inf))
+        failed = impostor.weights.total - impostor.accepted(np.array(-np.inf))
         area = 1.0 * before * impostor.total - lost / 2 + (genuine.total - before) * (failed / 2)
         auc = ratio(np.asarray(area), 1.0 * genuine.total * impostor.total)
         return auc, np.maximum(least, 0) / min(prior, 1 - prior)

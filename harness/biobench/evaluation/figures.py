@@ -14,7 +14,7 @@ from biobench.evaluation.curves import Curve
 from biobench.evaluation.dev import at_dev_thresholds, dev_thresholds
 from biobench.evaluation.points import FPIR_TARGETS, OperatingPoints, written
 from biobench.evaluation.searches import CANDIDATES, Searches, is_identification, mean_of_curves
-from biobench.evaluation.weights import Weights, weights_of
+from biobench.evaluation.weights import IMPOSTOR_TOTALS, Weights, weights_of
 from biobench.protocols.record import ProtocolRecord
 
 _MEANS_OVER_FOLDS = ("accuracy", "auc", "eer")
@@ -85,21 +85,32 @@ def by_condition(
     headline = protocol.headline if protocol else ""
     thresholds = {} if dev is None else dev_thresholds(columns_of(dev), weigh(dev), points)
 
-    def figures(own: Columns, own_weights: Weights) -> Figures:
-        found = _figures(own, own_weights, points, headline)
+    def figures(name: str, own: Columns, own_weights: Weights) -> Figures:
+        impostors = None
+        if IMPOSTOR_TOTALS in trials.attrs and weigh is not weights_of:
+            from biobench.evaluation.summaries.totals import totals_in  # numba is slow to load
+
+            impostors = totals_in(trials, name, own_weights[~own["genuine"]])
+        found = _figures(own, own_weights, points, headline, impostors)
         if thresholds:
             found.values.update(at_dev_thresholds(own, own_weights, thresholds))
         return found
 
     for name, views in protocol.conditions.items() if protocol else ():
         own = part(columns, weights, trials["view"].isin(views).to_numpy())
-        yield name, *own, figures(*own)
-    yield "all", columns, weights, figures(columns, weights)
+        yield name, *own, figures(name, *own)
+    yield "all", columns, weights, figures("all", columns, weights)
 
 
-def _figures(columns: Columns, weights: Weights, points: OperatingPoints, headline: str) -> Figures:
+def _figures(
+    columns: Columns,
+    weights: Weights,
+    points: OperatingPoints,
+    headline: str,
+    impostors: Array | None,
+) -> Figures:
     score, genuine = columns["score"], columns["genuine"]
-    curve = Curve.of(score, genuine, weights)
+    curve = Curve.of(score, genuine, weights, impostors)
     targets = points.targets(curve.impostor.count, headline)
     eer, threshold = curve.at_eer()
     auc, min_dcf = curve.auc_and_min_dcf(points.prior)

@@ -12,9 +12,8 @@ from numba import njit
 
 from biobench.core.contracts import Array
 from biobench.evaluation.subjects import subject_numbers
-from biobench.evaluation.weights import Weights
+from biobench.evaluation.weights import RESAMPLES, Weights
 
-RESAMPLES = 1000
 _MOST_MARKS, _LEAST_STRIDE = 8192, 32  # running totals that are kept, and trials between two
 
 
@@ -25,7 +24,7 @@ class ResampledWeights(Weights):
         self, draws: Array, first: Array, second: Array, counts: Array | None = None
     ) -> None:
         super().__init__(len(first))
-        self._draws, self._first, self._second, self._counts = draws, first, second, counts
+        self.draws, self._first, self._second, self._counts = draws, first, second, counts
         self._stride = max(_LEAST_STRIDE, len(first) // _MOST_MARKS)
 
     @classmethod
@@ -44,14 +43,14 @@ class ResampledWeights(Weights):
 
     def __getitem__(self, chosen: Array) -> "ResampledWeights":
         counts = None if self._counts is None else self._counts[chosen]
-        return ResampledWeights(self._draws, self._first[chosen], self._second[chosen], counts)
+        return ResampledWeights(self.draws, self._first[chosen], self._second[chosen], counts)
 
     @cached_property
     def total(self) -> Array:
         return self.of_each_first(np.array([len(self)]))[0]
 
     def of_first(self, counts: Array) -> Array:
-        each = np.full(self._draws.shape[1], counts, np.int64)
+        each = np.full(self.draws.shape[1], counts, np.int64)
         return _one_per_draw(*self._rows_drawn, self._marks, self._stride, each)
 
     def of_each_first(self, counts: Array) -> Array:
@@ -63,21 +62,21 @@ class ResampledWeights(Weights):
         return keys[order], self[order]
 
     def by_probe(self) -> "ResampledWeights":
-        ones = np.full_like(self._second, len(self._draws) - 1)
-        return ResampledWeights(self._draws, self._first, ones)
+        ones = np.full_like(self._second, len(self.draws) - 1)
+        return ResampledWeights(self.draws, self._first, ones)
 
     def subjects(self) -> int:
         return int(np.count_nonzero(np.bincount(self._first)))
 
     @property
     def _rows_drawn(self) -> tuple[Array, Array, Array, Array | None]:
-        return self._draws, self._first, self._second, self._counts
+        return self.draws, self._first, self._second, self._counts
 
     @cached_property
     def _marks(self) -> Array:
         """The running totals at every `_stride`-th trial, from which any other is a short walk."""
         # Floats hold a summary's large totals exactly, and multiply faster than long integers.
-        start = np.zeros((1, self._draws.shape[1]), np.int32 if self._counts is None else float)
+        start = np.zeros((1, self.draws.shape[1]), np.int32 if self._counts is None else float)
         stops = np.arange(0, len(self) + 1, self._stride)
         return _running(*self._rows_drawn, start, len(self) + 1, stops)
 

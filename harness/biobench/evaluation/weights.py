@@ -11,6 +11,9 @@ import pandas as pd
 
 from biobench.core.contracts import Array
 
+RESAMPLES = 1000
+IMPOSTOR_TOTALS = "impostor_totals"  # in a summary's `attrs`; see summaries/totals.py
+
 
 class Weights:
     """Of the rows of a table, each of which is one trial."""

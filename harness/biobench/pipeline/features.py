@@ -1,5 +1,6 @@
 """Rows of features, kept in chunks so that no task has to hold them all."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,7 @@ from biobench.core.storage import CacheEntry
 from biobench.core.vectors import groups_of
 
 CHUNK_ROWS = 512
-_KEPT_BYTES = 128 << 20  # of the chunks that were read last
+_KEPT_BYTES = 192 << 20  # of the chunks that were read last
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,12 @@ class Features:
             else:
                 found[group] = chunk[own]
         return copy
+
+    def expect(self, rows: Array) -> None:
+        """Reads their chunks now if all can be kept, as opening a large entry takes long."""
+        numbers = np.unique(rows // CHUNK_ROWS).tolist()
+        if len(numbers) * CHUNK_ROWS * self.width * 4 < _KEPT_BYTES:
+            deque(self._chunks_numbered(numbers), 0)
 
     def _chunks_numbered(self, numbers: Sequence[int]) -> Iterator[Array]:
         ((entry, _),), kept = self._entries, dict(self._kept)

@@ -41,6 +41,10 @@ class Classifying:
             usable = training.keeping(self._usable[training.rows])
             self.threshold = fit_classifier(self._classifier, self._views, usable)
 
+    def expect(self, block: Block) -> None:
+        for view in self._views:
+            view.expect(np.append(block.references, block.probes))
+
     def scores(self, pairs: Array, watch: Stopwatch) -> Array:
         if self._usable.all():
             return classified(self._classifier, self._views, pairs, watch)

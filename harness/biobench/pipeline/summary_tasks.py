@@ -39,6 +39,7 @@ def summarise(
     sketch = Sketch(_labels_in(inputs[0]), used_sets([block.probes])[: None if searches else 0])
     classifier, watch = Classifying(inputs[1:], stage, training), Stopwatch("comparison")
     if block.crossed:
+        classifier.expect(block)
         side = min(_TILE_SIDE, max(1, _TILE_VALUES // classifier.width))
         for tile in rectangles(block, side, side):
             sketch.add(tile, classifier.matrix(tile, watch))

@@ -77,11 +77,11 @@ def used_sets(sides: Sequence[Array]) -> Array:
 
 def in_order(block: Block) -> Block:
     """A crossed block by its sets' numbers, so that a tile's features lie together."""
-    if not block.crossed or block.genuine is not None:
-        return block.listed() if block.crossed else block
-    across = np.argsort(block.references)
-    down = across if block.once else np.argsort(block.probes)
-    return replace(block, references=block.references[across], probes=block.probes[down])
+    if block.crossed and block.genuine is not None:
+        return block.listed()
+    if block.once or not block.crossed:
+        return block
+    return replace(block, references=np.sort(block.references), probes=np.sort(block.probes))
 
 
 def labels_of(
@@ -115,14 +115,20 @@ def labels_of(
 
 def outline(sets: Sequence[SampleSet], blocks: Sequence[Block], labels: Labels) -> pd.DataFrame:
     """As a summary without scores: the genuine trials, and a row for each probe's impostors."""
-    return as_summary(sets, pd.concat([rows for b in blocks for rows in _outlined(b, labels)]))
+    return as_summary(
+        sets, genuine_first(pd.concat([r for b in blocks for r in _outlined(b, labels)]))
+    )
+
+
+def genuine_first(rows: pd.DataFrame) -> pd.DataFrame:
+    """And in an order that is the same for every system."""
+    genuine = rows[rows["genuine"]]
+    keys = [genuine[name] for name in ("reference", "probe", "gallery") if name in rows]
+    return pd.concat([genuine.iloc[np.lexsort(keys)], rows[~rows["genuine"]]], ignore_index=True)
 
 
 def as_summary(sets: Sequence[SampleSet], rows: pd.DataFrame) -> pd.DataFrame:
     """From rows with the sets' numbers to a table with their names."""
-    genuine = rows[rows["genuine"]]
-    keys = [genuine[name] for name in ("reference", "probe", "gallery") if name in rows]
-    rows = pd.concat([genuine.iloc[np.lexsort(keys)], rows[~rows["genuine"]]], ignore_index=True)
     named = named_trials(sets, rows["reference"].to_numpy(), rows["probe"].to_numpy())
     others = [name for name in ("genuine", "gallery", "count", "score") if name in rows]
     return pd.DataFrame(named | {name: rows[name] for name in others}, copy=False)

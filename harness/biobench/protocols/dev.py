@@ -22,7 +22,7 @@ def design_of(protocol: Protocol, dataset: Dataset, with_images: bool) -> Design
     design = _designed(protocol.engine, keys, dataset, with_images)
     design = replace(design, gaps=[*design.gaps, *gaps])
     if protocol.distractors:
-        design = with_distractors(design, protocol.distractors)
+        design = with_distractors(design, protocol.distractors, with_images)
     try:
         if protocol.dev_trials:
             other = _of_a_list(protocol, protocol.dev_trials, dataset, with_images)

@@ -1,5 +1,6 @@
 """Distractors: images of other people, which make any gallery larger and have no probes."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -14,11 +15,11 @@ from biobench.core.text import read_text
 from biobench.protocols.census import used_sets
 
 
-def with_distractors(design: Design, place: Path) -> Design:
+def with_distractors(design: Design, place: Path, with_images: bool) -> Design:
     """Each gallery's probes also meet all the images in a folder, or on a list."""
     if not design.searches:
         raise InputError("distractors are for a gallery, and its probes search none")
-    samples = list(_in_a_folder(place) if place.is_dir() else _on_a_list(place))
+    samples = list(_in_a_folder(place) if place.is_dir() else _on_a_list(place, with_images))
     if not 0 < len(samples) <= MAX_FILES:
         raise InputError(f"{place} has {len(samples):,} distractors; give 1 to {MAX_FILES:,}")
     _refuse_its_own(design, samples)
@@ -45,13 +46,20 @@ def _in_a_folder(folder: Path) -> Iterator[Sample]:
         yield Sample(name, DISTRACTOR, path)
 
 
-def _on_a_list(path: Path) -> Iterator[Sample]:
+def _on_a_list(path: Path, with_images: bool) -> Iterator[Sample]:
     """A line is a path from the list's folder or, with embeddings, just an id."""
     if not path.is_file():
         raise InputError(f"distractors: no file or folder {path}")
     lines = map(str.strip, read_text(path).replace("\\", "/").splitlines())
-    folder = path.parent
-    return (Sample(name, DISTRACTOR, folder / name) for name in dict.fromkeys(lines) if name)
+    names, folder = list(dict.fromkeys(filter(None, lines))), path.parent
+    if not names or any(
+        os.access(folder / name, os.R_OK) for name in names[:: len(names) // 100 + 1]
+    ):
+        return (Sample(name, DISTRACTOR, folder / name) for name in names)
+    if with_images:
+        raise InputError(f"the images that {path} lists are missing, such as {folder / names[0]}")
+    nowhere = path / "(no image)"  # one for all, as a million paths take seconds to make
+    return (Sample(name, DISTRACTOR, nowhere) for name in names)
 
 
 def _refuse_its_own(design: Design, distractors: list[Sample]) -> None:

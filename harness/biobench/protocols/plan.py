@@ -127,12 +127,12 @@ def plan_of(
     protocol: Protocol, design: Design, degraders: Sequence[Degrader] = (), keep_scores: bool = True
 ) -> Plan:
     whole, count = with_dev_last(design)
-    design = replace(whole, blocks=whole.blocks[:count])
-    is_summarised = is_large(design) and not keep_scores
+    is_summarised = is_large(replace(whole, blocks=whole.blocks[:count])) and not keep_scores
     summarised = count if is_summarised else 0
     _check_size(protocol.name, whole.blocks[:summarised], whole.blocks[summarised:])
-    dev_blocks = whole.blocks[count:]
     layout = lay_out(whole, protocol.faces, degraders, count)
+    whole = replace(whole, blocks=[_by_lot(block, layout.plain) for block in whole.blocks])
+    design, dev_blocks = replace(whole, blocks=whole.blocks[:count]), whole.blocks[count:]
     blocks, *degraded_blocks = (
         [_numbered(b, layout.plain, as_probe, at < summarised) for at, b in enumerate(whole.blocks)]
         for as_probe in (layout.as_probe, *layout.as_degraded)
@@ -194,6 +194,14 @@ def degraded_record(
         detect_again=protocol.faces.detect_again,
     )
     return clean.model_copy(update={"degradation": degradation})
+
+
+def _by_lot(block: Block, numbers: Array) -> Block:
+    """Where each pair is tried once, the sets' numbers decide which of the two is the probe."""
+    if not block.once:
+        return block
+    sets = block.probes[np.argsort(numbers[block.probes])]
+    return replace(block, references=sets, probes=sets)
 
 
 def _numbered(block: Block, as_reference: Array, as_probe: Array, is_summarised: bool) -> Block:

@@ -13,13 +13,15 @@ def facts(
     design: Design, sets: list[SampleSet], images: Images, trials_sha256: str
 ) -> dict[str, Any]:
     """The values that a protocol can pin under `published`. `sets` are those in the trials."""
-    tested = {sample.id: sample for each in sets for sample in each.samples}
-    training = {sample.id: sample for sample in images.samples if sample.id not in tested}
-    content = {s.id: own for s, own in zip(images.samples, images.contents, strict=True)}
-    fingerprint, training_fingerprint = (
-        digest(sorted((name.casefold(), content[name]) for name in part))
-        for part in (tested, training)
-    )
+    samples = [sample for each in sets for sample in each.samples]
+    names = {sample.id for sample in samples}
+    content = dict(zip([sample.id for sample in images.samples], images.contents, strict=True))
+    tested = [(name.casefold(), own) for name, own in content.items() if name in names]
+    training = {}
+    if len(tested) < len(content):
+        training = {sample.id: sample for sample in images.samples if sample.id not in names}
+    fingerprint = digest(sorted(tested))
+    training_fingerprint = digest(sorted((name.casefold(), content[name]) for name in training))
     # The table of trials names the sets, but does not say what is in them.
     if pooled := [
         (each.id, [sample.id for sample in each.samples], each.media, each.weights)
@@ -27,7 +29,7 @@ def facts(
         if len(each.samples) > 1
     ]:
         fingerprint = digest(fingerprint, sorted(pooled))
-    subjects = {sample.subject for sample in tested.values()} - {DISTRACTOR}
+    subjects = {sample.subject for sample in samples} - {DISTRACTOR}
     return {
         "subjects": None if "" in subjects else len(subjects),
         "images": len(tested),

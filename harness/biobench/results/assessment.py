@@ -139,7 +139,7 @@ def _remembered(
     ]
     if "count" in scored.trials:  # whose impostor trials the protocol does not fix
         numbers += [scored.trials[name].factorize()[0] for name in NAME_COLUMNS]
-    key = protocol.model_dump(), numbers, spellings, points, thresholds
+    key = protocol.model_dump(), numbers, spellings, scored.trials.attrs, points, thresholds
     arrays = remembered("biobench", key, as_arrays)
     columns = [arrays[f.name] for f in fields(Estimate)]
     rows = zip(*(column if column.ndim > 1 else column.tolist() for column in columns), strict=True)

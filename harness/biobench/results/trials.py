@@ -1,15 +1,20 @@
 """The tables of trials in `scores.parquet` or `summary.parquet`, and `dev.parquet`."""
 
 import hashlib
+import json
 from collections.abc import Callable
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet
+from annotated_types import Len
+from pydantic import BaseModel, Field
 
 from biobench.core.contracts import Array
 from biobench.core.errors import InputError, describe
+from biobench.evaluation.weights import IMPOSTOR_TOTALS, RESAMPLES
 from biobench.protocols.census import MAX_SUMMARISED
 from biobench.protocols.record import ProtocolRecord
 from biobench.protocols.table import (
@@ -21,6 +26,14 @@ from biobench.protocols.table import (
 )
 
 _KINDS = dict.fromkeys(NAME_COLUMNS, "O") | {"genuine": "b", "score": "f"}
+
+
+class _Totals(BaseModel):
+    draws: str
+    totals: dict[
+        str,
+        Annotated[list[Annotated[int, Field(ge=0, le=10**15)]], Len(1 + RESAMPLES, 1 + RESAMPLES)],
+    ]
 
 
 def read_trials(path: Path, protocol: ProtocolRecord) -> pd.DataFrame:
@@ -40,6 +53,8 @@ def read_summary(path: Path, protocol: ProtocolRecord) -> pd.DataFrame:
             return "a count is negative, or too large"
         if is_idle.any() or (counts[summary["genuine"]] != 1).any():
             return "a genuine trial does not count once, or a trial with a score does not count"
+        if IMPOSTOR_TOTALS in summary.attrs:
+            _Totals.model_validate_json(summary.attrs[IMPOSTOR_TOTALS])
         return lacking_trials(summary[counts > 0], protocol)
 
     return _read(path, _KINDS | {"count": "i"}, protocol.has_ranks, fault)
@@ -79,6 +94,7 @@ def _read(
             if file.metadata.num_rows > MAX_TRIALS:
                 raise InputError(f"it has more than {MAX_TRIALS:,} trials")
             trials = file.read(use_threads=False).to_pandas(ignore_metadata=True)
+            trials.attrs = json.loads((file.metadata.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
         if has_ranks and "gallery" in trials:
             kinds = kinds | {"gallery": "i"}
         if {name: column.dtype.kind for name, column in trials.items()} != kinds:

@@ -14,7 +14,7 @@ from biobench.execution.scheduler import Goal, Scheduler
 from biobench.pipeline.scorers import Scorer, streams
 from biobench.pipeline.summary_tasks import merged
 from biobench.pipeline.tasks import Scoring, Task
-from biobench.protocols.census import Labels, as_summary, block_rows, used_sets
+from biobench.protocols.census import Labels, as_summary, block_rows, genuine_first, used_sets
 from biobench.protocols.plan import Plan
 from biobench.results.storing import Scored
 from biobench.workflows.scoring import gathered
@@ -45,13 +45,24 @@ def summarised(scheduler: Scheduler, plan: Plan, scorer: Scorer) -> Goal[Scored]
             own() if gallery is None else own().assign(gallery=np.int16(gallery))
             for gallery, own in readers.items()
         )
-        summary = as_summary(plan.sets, pd.concat([rows, *_roll_call(plan, rows)]))
+        summary = _completed(plan, rows)
         if plan.dev_trials is None:
             return Scored(summary)
         scores = gathered(scheduler, replace(plan, blocks=dev_blocks), of_dev)[0]
         return Scored(summary, plan.dev_trials.assign(score=scores))
 
     return Goal([*tasks, *(scoring.task for scoring in of_dev)], read)
+
+
+def _completed(plan: Plan, rows: pd.DataFrame) -> pd.DataFrame:
+    from biobench.evaluation.summaries.totals import with_totals  # numba is slow to load
+
+    rows = genuine_first(pd.concat([rows, *_roll_call(plan, rows)]))
+    conditions = {"all": np.ones(len(plan.sets), bool)}
+    for name, views in plan.record.conditions.items():
+        conditions[name] = pd.Index([each.view for each in plan.sets]).isin(views)
+    sets, blocks = rows[["reference", "probe"]].to_numpy(), plan.blocks[: plan.reported]
+    return with_totals(as_summary(plan.sets, rows), sets, blocks, conditions)
 
 
 def _unlabelled(block: Block) -> Block:

@@ -24,14 +24,15 @@ TRIAL = np.dtype(
 SLAB = 1 << 17  # scores that stay in the CPU's cache for both loops
 _BINS = 1 << 32 - BIN_SHIFT
 _INFINITY = 0x7F800000 >> BIN_SHIFT  # the bins after it hold NaN
-_LEVELS = 14  # the last has one in 5·10¹¹ trials
+_LEVELS = 12  # the last has one in 9·10⁹ trials, and so keeps them all
+_SMALLEST_LEVEL = 256  # so that the next level is never empty
 _ODD = np.array([0x9E3779B97F4A7C15, 0xD1B54A32D192ED03], np.uint64)  # for hashing
 
 
 class Impostors:
     def __init__(self, tail: int) -> None:
         """Level 0 keeps `tail` trials, and each other level a quarter as many."""
-        self._sizes = [tail] + [tail // 4] * (_LEVELS - 1)
+        self._sizes = [tail] + [max(tail // 4, _SMALLEST_LEVEL)] * (_LEVELS - 1)
         self._histogram = np.zeros(_BINS, np.int64)
         self._floors = np.full(_LEVELS, -np.inf)  # the lowest score that each level keeps
         self._kept, self._count = np.empty(0, TRIAL), 0  # the rest is room for more
@@ -39,13 +40,12 @@ class Impostors:
 
     def add(self, scores: Array, references: Array, probes: Array) -> None:
         """Three matrices of one shape."""
-        height = max(1, SLAB // scores.shape[1])
+        height, lots = max(1, SLAB // scores.shape[1]), _lots(references[:, 0], probes[:, 0])
         for top in range(0, len(scores), height):
             slab, *sides = (each[top : top + height] for each in (scores, references, probes))
             count_in_bins(slab.ravel(), self._histogram)
-            lots = _lots(sides[0][:, 0], sides[1][:, 0])
             room, floors = self._room_for(slab.size), np.minimum.accumulate(self._floors)
-            self._count += above_floors(slab, sides[0], sides[1], lots, floors, room)
+            self._count += above_floors(slab, sides[0], sides[1], lots[top:], floors, room)
 
     def arrays(self) -> dict[str, Array]:
         bins = np.flatnonzero(self._histogram)
@@ -130,7 +130,7 @@ def _lots(references: Array, probes: Array) -> Array:
     mixed = references.astype(np.uint64) * _ODD[0] + probes.astype(np.uint64) + np.uint64(1)
     for odd in _ODD:
         mixed = (mixed ^ mixed >> np.uint64(32)) * odd
-    return (mixed >> np.uint64(20)).astype(np.int64)
+    return (mixed >> np.uint64(8)).astype(np.int64)
 
 
 def _from_the_top(histogram: Array) -> Array:

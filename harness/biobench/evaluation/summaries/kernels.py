@@ -2,13 +2,12 @@
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from biobench.core.contracts import Array
 
 BIN_SHIFT = 14  # a bin is a float32 without its last bits, and so 0.1% to 0.2% of its scores wide
 THINNING_BITS = 3  # each level has an eighth of the trials of the one before
-_STRETCH = 128  # scores that are tested at once, as vectors
+_STRETCH = 512
 
 
 @njit(cache=True)
@@ -32,25 +31,20 @@ def above_floors(
 
     A trial's lot is its row's plus its column. Its depth is how often that divides by eight.
     """
-
-    def keep(at: int, row: int, column: int, depth: int) -> int:
-        trial = out[at]
-        trial["score"], trial["depth"] = scores[row, column], depth
-        trial["reference"], trial["probe"] = references[row, column], probes[row, column]
-        return at + 1
-
-    found, width, step, highest = 0, scores.shape[1], 1 << THINNING_BITS, floors[0]
+    found, width = 0, scores.shape[1]
     for number, row in enumerate(scores):
         lot = lots[number]
-        for start in range(0, width, _STRETCH // 4):
-            stretch = row[start : start + _STRETCH // 4]
-            for at in range(len(stretch) if _any_reaches(stretch, highest) else 0):
-                if stretch[at] >= highest and (lot + start + at) % step:
-                    found = keep(found, number, start + at, 0)
-        for column in range(-lot % step, width, step):
-            depth = min(trailing_zeros(lot + column) // THINNING_BITS, len(floors) - 1)
-            if row[column] >= floors[depth]:
-                found = keep(found, number, column, depth)
+        for depth, floor in enumerate(floors):
+            step = 1 << THINNING_BITS * depth
+            deeper = (step << THINNING_BITS) - 1  # these bits of a lot are 0 at the next depth
+            first = -lot & (step - 1)
+            for column in range(np.uint64(first), np.uint64(width), np.uint64(step)):
+                if row[column] >= floor and (lot + np.int64(column)) & deeper:
+                    trial = out[found]
+                    trial["score"], trial["depth"] = row[column], depth
+                    trial["reference"] = references[number, column]
+                    trial["probe"] = probes[number, column]
+                    found += 1
     return found
 
 
@@ -70,22 +64,13 @@ def keep_best(scores: Array, references: Array, slots: Array, best: Array, owner
     """Inserts each row's scores into its slot of `best`, which falls. An owner of −1 is free."""
     last = best.shape[1] - 1
     for number, row in enumerate(scores):
-        kept, kept_owners = best[slots[number]], owners[slots[number]]
-        for start in range(0, len(row), _STRETCH):
-            if not _any_reaches(row[start : start + _STRETCH], kept[last]):
-                continue
-            for column in range(start, min(start + _STRETCH, len(row))):
-                score, at = row[column], last
-                if score > kept[last] or (score == kept[last] and kept_owners[last] < 0):
-                    while at and (score > kept[at - 1] or kept_owners[at - 1] < 0):
-                        kept[at], kept_owners[at] = kept[at - 1], kept_owners[at - 1]
-                        at -= 1
-                    kept[at], kept_owners[at] = score, references[number, column]
-
-
-@njit(inline="always")
-def _any_reaches(scores: Array, floor: float) -> bool:
-    reaches = False
-    for at in range(len(scores)):
-        reaches |= scores[at] >= floor
-    return reaches
+        slot = slots[number]
+        floor = best[slot, last]
+        for column in range(np.uint64(len(row))):  # unsigned, which spares a check of each index
+            score, at = row[column], last
+            if score >= floor and (score > floor or owners[slot, last] < 0):
+                while at and (score > best[slot, at - 1] or owners[slot, at - 1] < 0):
+                    best[slot, at], owners[slot, at] = best[slot, at - 1], owners[slot, at - 1]
+                    at -= 1
+                best[slot, at], owners[slot, at] = score, references[number, column]
+                floor = best[slot, last]

@@ -65,9 +65,7 @@ class Sketch:
         self._genuine.append(other["genuine"])
         candidates = other["candidates"]
         score, reference, probe = (candidates[n].copy() for n in ("score", "reference", "probe"))
-        self._note_candidates(
-            score[:, None], np.broadcast_to(reference[:, None], (len(probe), 1)), probe
-        )
+        self._note_candidates(score[:, None], reference[:, None], probe)
         strata: dict[int, dict[str, Array]] = defaultdict(dict)
         for whole, array in other.items():
             stratum, _, name = whole.rpartition("/")

@@ -1,5 +1,6 @@
 """Checks a summary: that its trials have their scores, and that it has left none out."""
 
+import json
 from dataclasses import replace
 from typing import TypeVar
 
@@ -9,6 +10,7 @@ import pandas as pd
 from biobench.core.datasets import Block
 from biobench.evaluation.points import OperatingPoints, written
 from biobench.evaluation.scores import Scores
+from biobench.evaluation.weights import IMPOSTOR_TOTALS
 from biobench.execution.scheduler import Goal, Scheduler
 from biobench.pipeline.scorers import Scorer, streams
 from biobench.protocols.census import used_sets
@@ -34,6 +36,9 @@ def rerun_summary(stored: Scored, plan: Plan, scorer: Scorer, scheduler: Schedul
             "a sample of its rows agrees, but only a whole run can show that none is left out"
         )
     again = _reached(scheduler, summarised(scheduler, plan, scorer), scorer).trials
+    ours, theirs = (json.loads(t.attrs.get(IMPOSTOR_TOTALS, "{}")) for t in (again, stored.trials))
+    if theirs.get("draws") == ours["draws"] and theirs != ours:
+        raise Failed("it misstates how much its impostor trials weigh in the resamples")
     for name, views in [("all", None), *plan.record.conditions.items()]:
         own = [t if views is None else t[t["view"].isin(views)] for t in (stored.trials, again)]
         _compare_false_matches(Scores.of(own[0]), Scores.of(own[1]), spread, name)
