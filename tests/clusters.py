@@ -26,7 +26,7 @@ def wait_until(condition, seconds=90):
 
 
 @contextmanager
-def cluster(folder, environments, programs=Path(sys.executable).parent, nanny=False):
+def cluster(folder, environments, programs=Path(sys.executable).parent, nanny=False, threads=1):
     """One worker for each of the environments."""
     file, started = folder / "scheduler.json", []
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -41,7 +41,7 @@ def cluster(folder, environments, programs=Path(sys.executable).parent, nanny=Fa
         wait_until(lambda: file.exists() and file.read_text().endswith("}"))
         address = json.loads(file.read_text())["address"]
         for environment in environments:
-            options = ["--nthreads", "1", "--nanny" if nanny else "--no-nanny"]
+            options = ["--nthreads", str(threads), "--nanny" if nanny else "--no-nanny"]
             start("worker", address, *options, environment=environment)
         with Client(address, set_as_default=False) as client:
             wait_until(lambda: len(client.nthreads()) == len(environments))

@@ -30,6 +30,8 @@ from .core.datasets import RemoteFile as RemoteFile
 from .core.datasets import Sample as Sample
 from .core.datasets import SampleSet as SampleSet
 from .core.datasets import TrialList as TrialList
+from .core.devices import Device as Device
+from .core.devices import resolve_device as resolve_device
 from .core.digests import file_sha256 as file_sha256
 from .core.engines import Design as Design
 from .core.engines import Engine as Engine

@@ -292,7 +292,12 @@ def cost(board: Board) -> Table:
             "Making a template": amount(1e3 * record.cost.template_seconds),
             "One comparison": amount(1e3 * record.cost.comparison_seconds),
             "Template size": amount(record.cost.template_bytes / 1e3),
-            "CPU": Cell(str(record.hardware.get("cpu", "unknown"))),
+            "CPU": Cell(
+                " and ".join(
+                    str(record.hardware[k]) for k in ("cpu", "gpu") if k in record.hardware
+                )
+                or "unknown"
+            ),
             "Outside training data": Cell(entry.training_data),
         }
 

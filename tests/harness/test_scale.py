@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 
 import biobench
 from biobench import Dataset, InputError, Sample
-from biobench.core.storage import CacheEntry
-from biobench.pipeline import features, graph
+from biobench.core.storage import CacheEntry, entries_folder
+from biobench.pipeline import features, graph, tiles
 from biobench.protocols import layout
+from biobench_plugins.matchers.orb import Orb
 from biobench_protocols.engines.gallery_query import GalleryQuery
+from people import GALLERY, result_of, run, write_people
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
 
@@ -102,3 +104,29 @@ def test_small_pieces_give_the_same_scores_and_bound_each_call(fam, scratch, mon
     np.testing.assert_allclose(scores(), whole, atol=1e-3)
     assert np.isnan(whole).sum() == 3 * 25
     assert np.loadtxt("sizes").max() < 10
+
+
+def test_a_matchers_tiles_are_joined_into_long_tasks(scratch, monkeypatch):
+    write_people(30)
+    monkeypatch.setattr(layout, "_BATCH_IMAGES", 4)
+
+    def scores_and_tasks():
+        biobench.clear_cache()
+        table = run(GALLERY + "impostors = 5", "orb")
+        entries = map(CacheEntry, entries_folder().glob("*.npz"))
+        return result_of(table).trials()["score"], sum("scores" in e.read() for e in entries)
+
+    monkeypatch.setattr(
+        Orb,
+        "compare",
+        lambda _, probes, gallery: np.subtract.outer(
+            *([t["x"] for t in side] for side in (probes, gallery))
+        ),
+    )
+    monkeypatch.setattr(Orb, "template", lambda _, face: {"x": face.image.mean()})
+    apart = scores_and_tasks()
+    monkeypatch.setattr(tiles, "_ENOUGH_TASKS", 3)
+    joined = scores_and_tasks()
+    assert apart[0].nunique() > 200
+    assert joined[0].equals(apart[0])
+    assert joined[1] == 3 < 20 < apart[1]

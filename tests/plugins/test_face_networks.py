@@ -1,13 +1,19 @@
 """The published weights cannot be shipped, so these tests make files of the same layout."""
 
+import sys
+
 import numpy as np
 import onnx
 import pytest
 import torch
 from onnx import helper
+from PIL import Image
 from torch import nn
 
+import biobench
 from biobench import Face, InputError, check_plugin
+from biobench_plugins.extractors.mobilefacenet import MobileFaceNet
+from biobench_plugins.extractors.runtimes import import_openvino, with_openvino
 from biobench_plugins.extractors.sface import SFace
 from biobench_plugins.extractors.sphereface import SphereFace
 from biobench_plugins.matchers.hardnet import HardNet
@@ -82,3 +88,22 @@ def test_sface_feeds_its_model_unscaled_rgb(tmp_path):
     (tmp_path / "bad.onnx").write_text("no model")
     with pytest.raises(InputError, match="not an ONNX model"):
         SFace(tmp_path / "bad.onnx").extract(given)
+
+
+def test_openvino_gives_the_same_vectors_and_bfloat16_is_recorded_or_refused(shared):
+    model = shared / "models/MobileFaceNet.onnx"
+    image = np.array(Image.open(min(shared.glob("data/lfw/images/*/*.jpg"))))[69:181, 69:181]
+    faces = [biobench.Face(image, np.zeros((5, 2)))]
+    (expected,) = MobileFaceNet(flip=False).extract(faces)
+    pixels = (image / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
+    found = with_openvino(model, "f32")(np.float32([pixels.transpose(2, 0, 1)]))[0][0]
+    np.testing.assert_allclose(found, expected, atol=1e-3 * expected.std())
+    assert "openvino_telemetry" not in sys.modules
+
+    reduced = MobileFaceNet(flip=False, precision="bfloat16")
+    assert reduced.provenance().precision == "bfloat16"
+    if "BF16" in import_openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+        assert 0.99 < np.corrcoef(reduced.extract(faces)[0], expected)[0, 1] < 1 - 1e-8
+    else:
+        with pytest.raises(biobench.InputError, match="no instructions for bfloat16"):
+            reduced.extract(faces)

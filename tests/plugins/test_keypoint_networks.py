@@ -8,11 +8,13 @@ import safetensors.torch
 import torch
 
 import biobench
+from biobench_plugins.classifiers.cosine import products_on
 from biobench_plugins.keypoints import detect_pores
 from biobench_plugins.keypoints.architecture import ARCHITECTURES
 from biobench_plugins.keypoints.inference import FastNetwork
 from biobench_plugins.keypoints.learned import describe_with
 from biobench_plugins.keypoints.network import TorchNetwork
+from biobench_plugins.keypoints.torch_search import torch_search
 from biobench_plugins.keypoints.weights import write_weights
 from biobench_plugins.matchers import hardnet_pp
 from biobench_plugins.matchers.hardnet import HardNet
@@ -147,7 +149,7 @@ def test_a_file_replaced_under_the_same_name_is_read_again(tmp_path):
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
 def test_cuda_is_refused_where_there_is_none_and_auto_falls_back():
     with pytest.raises(biobench.InputError, match="cuda"):
-        PoreNet(device="cuda").provenance()
+        PoreNet(device="cuda").describe(BGR, KEYPOINTS)
     assert PoreNet(device="auto").provenance() == PoreNet().provenance()
 
 
@@ -157,3 +159,18 @@ def test_cuda_gives_the_cpus_descriptors():
     np.testing.assert_allclose(
         on_cuda.describe(BGR, KEYPOINTS), on_cpu.describe(BGR, KEYPOINTS), atol=5e-3
     )
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_the_gpus_search_and_cosines_equal_the_cpus(precision):
+    """Without a GPU, torch's CPU stands in for it."""
+    device, random = biobench.resolve_device("auto"), np.random.default_rng(0)
+    first, second = (biobench.unit_length(random.normal(size=(n, 128))) for n in (300, 250))
+    second[100:120] = second[:20]  # of equals, the first counts
+    sides = [np.float32(first), np.float32(second)]
+    ours, theirs = torch_search(precision, device), PoreNet(precision=precision).search
+    found, expected = (own.mutual_neighbours(*map(own.pack, sides)) for own in (ours, theirs))
+    assert len(expected) > 50
+    assert np.array_equal(found, expected)
+    assert not len(ours.mutual_neighbours(ours.pack(np.empty((0, 0))), ours.pack(sides[0])))
+    np.testing.assert_allclose(products_on(device, *sides), first @ second.T, atol=1e-6)

@@ -136,3 +136,34 @@ def test_weights_that_differ_between_workers_are_refused(cli, fam):
     Path("net.py").write_text(FILE.replace("torch.manual_seed(0)", "torch.seed()"))
     output = cli("run", "fam", "--data=fam=fam", "-snet.py+cosine", "-j1")
     assert "its weights differ each time it is loaded" in output.errors[0]
+
+
+class ByView(torch.nn.Conv2d):
+    def forward(self, images):
+        return super().forward(images).view(len(images), -1)
+
+
+def test_the_layout_and_a_reduced_precision_give_the_modules_own_vectors():
+    images = np.random.default_rng(0).integers(256, size=(11, 8, 8, 3), dtype=np.uint8)
+    faces = [biobench.Face(image, np.zeros((5, 2))) for image in images]
+    given = {"size": 8, "colour": "rgb", "mean": 127.5, "std": 127.5}
+    torch.manual_seed(0)
+    for net in (torch.nn.Conv2d(3, 4, 3), ByView(3, 4, 3)):
+        inputs = (torch.tensor(images).permute(0, 3, 1, 2).contiguous() - 127.5) / 127.5
+        expected = net(inputs).flatten(1).detach().numpy()
+        found = biobench.TorchModel(net, **given).extract(faces)
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+        reduced = biobench.TorchModel(net, **given, precision="bfloat16")
+        assert 1e-4 < abs(reduced.extract(faces) - expected).max() < 0.03
+        assert reduced.provenance().precision == "bfloat16"
+
+
+def test_tf32_is_off_while_a_module_runs_and_as_it_was_afterwards():
+    def setting():
+        return torch.backends.cudnn.conv.fp32_precision
+
+    net, seen = torch.nn.Flatten(), set()
+    net.register_forward_hook(lambda *_: seen.add(setting()))
+    face = biobench.Face(np.zeros((8, 8, 3), np.uint8), np.zeros((5, 2)))
+    biobench.TorchModel(net, size=8, colour="rgb", mean=0, std=1).extract([face])
+    assert (seen, setting()) == ({"ieee"}, "tf32")

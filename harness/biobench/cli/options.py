@@ -68,7 +68,7 @@ device = click.option(
     type=click.Choice(["cpu", "cuda", "auto"]),
     default="cpu",
     show_default=True,
-    help="Where neural networks run.",
+    help="Where networks, the pore search and cosines run.",
 )
 fmr = click.option(
     "--fmr", metavar="RATES", help="Operating points: 1e-4,1e-6.  [default: the powers of ten]"

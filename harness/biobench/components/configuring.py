@@ -15,6 +15,7 @@ from biobench.components.registry import Registered, registry
 from biobench.components.settings import Declared, declared_defaults, declared_parameters
 from biobench.components.sources import self_contained_digest
 from biobench.components.systems import Stage, System
+from biobench.core import devices
 from biobench.core.contracts import Provenance, Steps, View
 from biobench.core.digests import digest
 from biobench.core.errors import ComponentError, InputError, describe, unknown
@@ -105,7 +106,14 @@ def examined(stage: Stage, source_of: SourceOf) -> Stage:
 
 def provenance_of(stage: Stage) -> Provenance:
     with _blaming(stage):
-        return getattr(stage.build(), "provenance", Provenance)()
+        return getattr(_built_here(stage), "provenance", Provenance)()
+
+
+def _built_here(stage: Stage) -> Any:
+    """A user's component may load itself onto its device, which a login node lacks."""
+    if stage.on_gpu and stage.is_guest and not devices.gpu_ids():
+        stage = replace(stage, arguments=stage.arguments | {"device": "cpu"})
+    return stage.build()
 
 
 def _sweeps(settings: Mapping[str, Sequence[Any]], declared: Mapping[str, Declared]) -> _Sweeps:
@@ -147,7 +155,7 @@ def _implied(extractor: Stage) -> list[Stage]:
 def _traits(stage: Stage) -> dict[str, Any]:
     """As JSON, so that those of a built-in are known without loading it."""
     with _blaming(stage):
-        built = stage.build()
+        built = _built_here(stage)
         view = getattr(built, "view", None) if stage.kind in ("extractor", "matcher") else None
         alignment = None
         if view and view.size and view.points is not None:
@@ -157,6 +165,7 @@ def _traits(stage: Stage) -> dict[str, Any]:
             "size": [*map(int, view.size)] if view and view.size else None,
             "is_fitted": hasattr(built, "fit") or stage.kind == "normaliser",
             "is_multiview": bool(getattr(built, "multiview", False)),
+            "compares_on_cpu": bool(getattr(built, "compares_on_cpu", False)),
             "has_provenance": hasattr(built, "provenance"),
         }
 

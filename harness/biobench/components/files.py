@@ -144,7 +144,7 @@ def _defined_in(module: ModuleType) -> list[Component]:
     }
     if not methods and any(map(is_torch_module, public.values())):
         raise InputError(HOW_TO_WRAP)
-    return [as_component(thing, name) for name, thing in methods.items()]
+    return [as_component(thing, name, is_from_a_file=True) for name, thing in methods.items()]
 
 
 def _compare_with_the_session(path: Path, scope: Scope) -> None:

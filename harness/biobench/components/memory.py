@@ -18,6 +18,7 @@ def remembered(
     """`compute()`, which may depend only on `depends_on` and on the code of `package`."""
     entry = CacheEntry.of(digest(_code(package), depends_on))
     with suppress(DamagedEntry):
+        entry.touch()
         return entry.read()
     arrays = compute()
     with suppress(OSError):  # without a cache it is only slower

@@ -1,18 +1,24 @@
 """Neural networks as extractors. Only `TorchModel` imports torch, and only when it runs."""
 
-import copy
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, get_args
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from biobench.components.torch_modes import evaluating, is_torch_module
 from biobench.core.contracts import Array, Face, Provenance, Steps, View, arcface_points
+from biobench.core.devices import without_tf32
 from biobench.core.errors import InputError, unknown
 
 Colour = Literal["rgb", "bgr", "grey"]
+Precision = Literal["own", "bfloat16", "float16"]
+_CPU_BATCH, _GPU_BATCH = 8, 64  # on a CPU, larger ones leave its cache and take three times as long
+_takes_channels_last: WeakKeyDictionary[Any, bool] = WeakKeyDictionary()  # by module
 PerChannel = float | Sequence[float]
 HOW_TO_WRAP = (
     "a torch module does not say what input it takes; wrap it, as in biobench.TorchModel(net, "
@@ -87,7 +93,9 @@ class TorchModel:
         flip: Add the vector of the mirror image, as most papers do.
         align: Move the landmarks onto ArcFace's points. If False, the crop is only resized.
         output: If the module returns a tuple or a dict, the index or key of the vectors.
-        batch_size: The most images in one call.
+        batch_size: The most images in one call. By default 8 on a CPU, and 64 on a GPU.
+        precision: "bfloat16" or "float16" runs it under `torch.autocast`, which is faster on
+            hardware for that type, and changes the scores a little. The result records it.
         trained_on: Its training data, which the leaderboard shows.
 
     Examples:
@@ -113,15 +121,19 @@ class TorchModel:
         flip: bool = False,
         align: bool = True,
         output: int | str = 0,
-        batch_size: int = 64,
+        batch_size: int | None = None,
+        precision: Precision = "own",
         trained_on: str | None = None,
     ) -> None:
         if not is_torch_module(module) or isinstance(module, type):
             raise InputError(f"TorchModel takes an instance of torch.nn.Module, not {module!r:.80}")
         width, height = map(int, np.broadcast_to(size, 2))
-        if min(width, height, batch_size) < 1:
+        if min(width, height, 1 if batch_size is None else batch_size) < 1:
             raise InputError("TorchModel's size and batch_size are at least 1")
-        self.module, self.trained_on = module, trained_on
+        if precision not in get_args(Precision):
+            raise unknown("precision", str(precision), get_args(Precision))
+        self.module, self.trained_on, self.precision = module, trained_on, precision
+        self.device: str | None = None  # to which a run moves it
         self.input = NetworkInput((width, height), colour, mean, std, align, flip)
         self._output, self._batch_size = output, batch_size
         self.__name__ = type(module).__name__
@@ -129,12 +141,6 @@ class TorchModel:
     @property
     def view(self) -> View:
         return self.input.view
-
-    def with_flip(self, flip: bool) -> "TorchModel":
-        """A copy that shares the module."""
-        other = copy.copy(self)
-        other.input = replace(self.input, flip=flip)
-        return other
 
     def provenance(self) -> Provenance:
         import torch
@@ -145,18 +151,46 @@ class TorchModel:
                 flat = (tensor.dequantize() if tensor.is_quantized else tensor).cpu().reshape(-1)
                 weights.update(name.encode())
                 weights.update(flat.contiguous().view(torch.uint8).numpy().data)
-        return Provenance(weights.hexdigest(), str(self._like().dtype).removeprefix("torch."))
+        own = str(self._like().dtype).removeprefix("torch.")
+        return Provenance(weights.hexdigest(), own if self.precision == "own" else self.precision)
 
     def extract(self, faces: Sequence[Face]) -> Array:
         import torch
 
-        with evaluating(self.module), torch.no_grad():
-            return self.input.features(faces, self._forward, self._batch_size)
+        if self.device:
+            self.module.to(self.device)
+        like = self._like()
+        size = self._batch_size or (_CPU_BATCH if like.is_cpu else _GPU_BATCH)
+        with evaluating(self.module), torch.no_grad(), without_tf32(), self._autocast(like):
+            return self.input.features(faces, partial(self._forward, like), size)
 
-    def _forward(self, batch: Array) -> Array:
+    def _autocast(self, like: Any) -> AbstractContextManager[Any]:
         import torch
 
-        output = self.module(torch.from_numpy(batch).to(self._like()))
+        if self.precision == "own":
+            return nullcontext()
+        return torch.autocast(like.device.type, getattr(torch, self.precision))
+
+    def _forward(self, like: Any, batch: Array) -> Array:
+        """With the channels last in memory, a CPU's convolutions take a third less time."""
+        import torch
+
+        images = torch.from_numpy(batch).to(like)
+        interleaved = images.contiguous(memory_format=torch.channels_last) if like.is_cpu else None
+        if interleaved is not None and self.module not in _takes_channels_last:
+            expected, _takes_channels_last[self.module] = self._vectors(images.clone()), False
+            with suppress(Exception):  # as of a `view`, which needs the usual order
+                found = self._vectors(interleaved.clone())
+                _takes_channels_last[self.module] = np.allclose(
+                    found, expected, 0, 1e-3 * expected.std()
+                )
+        is_interleaved = interleaved is not None and _takes_channels_last[self.module]
+        return self._vectors(interleaved if is_interleaved else images)
+
+    def _vectors(self, batch: Any) -> Array:
+        import torch
+
+        output = self.module(batch)
         vectors = output if torch.is_tensor(output) else _item(output, self._output)
         if vectors.shape[:1] != batch.shape[:1] and len(batch) > 1:  # squeeze() drops a batch of 1
             raise InputError(f"it returned {tuple(vectors.shape)} for {len(batch)} images")

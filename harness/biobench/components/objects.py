@@ -4,14 +4,14 @@ import copy
 import inspect
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from biobench.components.estimators import unfitted
-from biobench.components.networks import HOW_TO_WRAP, TorchModel
+from biobench.components.networks import HOW_TO_WRAP, Precision, TorchModel
 from biobench.components.registry import LateTarget
 from biobench.components.scopes import Scope
 from biobench.components.sources import self_contained_digest
@@ -48,7 +48,7 @@ def kind_of(thing: Any) -> Kind | None:
     return "classifier" if hasattr(thing, "predict_proba") else None
 
 
-def as_component(thing: Any, name: str | None = None) -> Component:
+def as_component(thing: Any, name: str | None = None, is_from_a_file: bool = False) -> Component:
     kind = kind_of(thing)
     called = name or getattr(thing, "__name__", type(thing).__name__)
     if kind is None and is_torch_module(thing):
@@ -62,7 +62,7 @@ def as_component(thing: Any, name: str | None = None) -> Component:
         )
     is_sklearns = str(thing.__module__).startswith("sklearn.")
     if isinstance(thing, TorchModel):
-        target: Any = SharedModel(thing)
+        target: Any = SharedModel(thing, is_from_a_file)
     elif inspect.isclass(thing):
         target = Prototype(thing()) if is_sklearns else thing
     else:
@@ -144,20 +144,37 @@ class Prototype:
 
 
 class SharedModel:
-    """Stands for the class of a `TorchModel`, whose module is never copied."""
+    """Stands for the class of a `TorchModel`, whose module is never copied.
 
-    def __init__(self, model: TorchModel) -> None:
-        self._model, self.steps = model, model.steps
+    One from a file is the run's own, and goes to the run's device. A caller's stays where it is.
+    """
+
+    def __init__(self, model: TorchModel, is_movable: bool) -> None:
+        self._model, self.steps, self.is_movable = model, model.steps, is_movable
 
     @property
     def __signature__(self) -> inspect.Signature:
-        default = self._model.input.flip
+        own = {
+            "flip": (self._model.input.flip, bool),
+            "precision": (self._model.precision, Precision),
+            "device": ("cpu", str),
+        }
         return inspect.Signature(
-            [inspect.Parameter("flip", _BY_KEYWORD, default=default, annotation=bool)]
+            [
+                inspect.Parameter(name, _BY_KEYWORD, default=default, annotation=annotation)
+                for name, (default, annotation) in own.items()
+                if name != "device" or self.is_movable
+            ]
         )
 
-    def __call__(self, flip: bool) -> TorchModel:
-        return self._model.with_flip(flip)
+    def __call__(
+        self, flip: bool | None = None, precision: Precision | None = None, device: str = "cpu"
+    ) -> TorchModel:
+        model = copy.copy(self._model)
+        model.input = model.input if flip is None else replace(model.input, flip=flip)
+        model.precision = precision or model.precision
+        model.device = device if device != "cpu" else None
+        return model
 
 
 class Function:

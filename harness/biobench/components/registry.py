@@ -18,7 +18,7 @@ import pluggy
 from biobench.components.footprints import start_watching
 from biobench.components.guests import Guest
 from biobench.components.scopes import Scope
-from biobench.components.sources import package_digest, self_contained_digest
+from biobench.components.sources import module_digest, package_digest, self_contained_digest
 from biobench.core import hooks
 from biobench.core.errors import ComponentError, InputError, describe, unknown
 from biobench.core.hooks import Component, Kind
@@ -74,12 +74,14 @@ class Registered:
         return _scope_of(self.distribution)
 
     def source_digest(self, in_this_process: bool = False) -> str:
-        """Covers its package or its file. What else a user's code uses is seen as it runs."""
+        """Covers its own code, package or file. What else a user's code uses is seen as it runs."""
         target = self.component.target
         if isinstance(target, LateTarget):
             return target.source_digest()
+        if self.own_package:
+            return module_digest(str(target).partition(":")[0], in_this_process)
         if isinstance(target, str):
-            return package_digest(_package_of(target), in_this_process and bool(self.own_package))
+            return package_digest(_package_of(target))
         return self_contained_digest(target) or ""
 
     def problem(self) -> str | None:

@@ -3,10 +3,11 @@
 import io
 import os
 import pickle
+import re
 import site
 import sys
 import sysconfig
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -26,6 +27,7 @@ _LIBRARIES = _folders(*site.getsitepackages(), site.getusersitepackages())
 STANDARD_LIBRARY = _folders(sysconfig.get_path("stdlib"), f"{sys.base_exec_prefix}{os.sep}DLLs")
 # Their objects keep all their state in themselves, and their versions are in every key.
 _SELF_CONTAINED = {"builtins", "collections", "copyreg", "numpy", "scipy", "sklearn"}
+_OWN_IMPORT = re.compile(r"^ *from (biobench[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 _not_the_users: set[str] = set()  # modules that need no second look; torch alone has a thousand
 
 
@@ -40,6 +42,47 @@ def package_digest(package: str, in_this_process: bool = False) -> str:
     # A file saved since this process began may not be what it runs, so no other may reuse that.
     is_doubtful = in_this_process and any(map(is_newer_than_this_process, files))
     return digest([(f.name, f.read_bytes()) for f in files], is_doubtful and this_process())
+
+
+def module_digest(module: str, in_this_process: bool = False) -> str:
+    """Covers one of biobench's own modules and all of its own that it imports, but no other."""
+    sources: dict[str, bytes] = {}
+    waiting, is_doubtful = [module], False
+    while waiting:
+        if (name := waiting.pop()) not in sources and (file := _own_file(name)):
+            sources[name] = file.read_bytes()
+            is_doubtful |= in_this_process and is_newer_than_this_process(file)
+            waiting += _imports_in(sources[name])
+    return digest(sources, is_doubtful and this_process())
+
+
+@lru_cache(maxsize=1024)
+def _imports_in(source: bytes) -> list[str]:
+    """Each name may be a module itself. Those of `biobench` lead to where they are defined."""
+    found = []
+    for module, listed in _OWN_IMPORT.findall(source.decode()):
+        names = re.findall(r"\w+", listed)
+        if module == "biobench":
+            found += [_public_names()[name] for name in names if name in _public_names()]
+        else:
+            found += [module, *(f"{module}.{name}" for name in names if name.islower())]
+    return found
+
+
+@cache
+def _public_names() -> dict[str, str]:
+    stub = Path(__file__).parents[1].joinpath("__init__.pyi").read_text()
+    return {
+        name: f"biobench{module}" for module, name in re.findall(r"from (\S+) import (\w+)", stub)
+    }
+
+
+@cache
+def _own_file(module: str) -> Path | None:
+    package, *rest = module.split(".")
+    spec = find_spec(package)
+    path = Path(spec.origin).parent.joinpath(*rest) if spec and spec.origin else Path()
+    return next((f for f in (path / "__init__.py", path.with_suffix(".py")) if f.is_file()), None)
 
 
 def is_newer_than_this_process(path: Path) -> bool:

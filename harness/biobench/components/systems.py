@@ -30,6 +30,7 @@ class Stage:
     is_multiview: bool = False
     is_table: bool = False  # of embeddings that were computed elsewhere
     is_guest: bool = False  # it runs a user's code, so what it depends on has to be observed
+    compares_on_cpu: bool = False  # a matcher that needs its device only for templates
     is_live: bool = False  # it has an object of the calling process, and so has to run there
 
     @property
@@ -39,6 +40,10 @@ class Stage:
     @property
     def kind(self) -> Kind:
         return self.entry.component.kind
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.arguments.get("device") == "cuda"
 
     def build(self) -> Any:
         given = {k: v for k, v in self.arguments.items() if not isinstance(v, OwnDefault)}

@@ -50,6 +50,16 @@ class CacheEntry:
     def __getitem__(self, name: str) -> Array:
         return self.read(name)[name]
 
+    def touch(self) -> bool:
+        """Marks it as used now. Returns whether it is there."""
+        try:
+            os.utime(self.path)
+        except PermissionError:
+            return self.path.exists()
+        except OSError:
+            return False
+        return True
+
     def write(self, arrays: Iterable[tuple[str, Any]]) -> None:
         """Takes one array at a time. The entry appears whole or not at all."""
         import numpy as np

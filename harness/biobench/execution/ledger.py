@@ -1,27 +1,31 @@
 """Where each task's entry is, and whether one that is there may be used.
 
-A task of biobench's own lies under its key. What a user's method does shows only when it runs, so
-its entries lie under its probe's answer too, and hold only while the files that it read are the
-same. Whatever follows from such an entry lies under all of that.
+A task of biobench's own lies under its key and the code that it runs. What a user's method does
+shows only when it runs, so its entries lie under its probe's answer too, and hold only while the
+files that it read are the same. Whatever follows from such an entry lies under all of that.
 """
 
 import uuid
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from biobench.components.footprints import contents, is_unchanged
+from biobench.components.sources import module_digest
 from biobench.core.digests import digest
 from biobench.core.errors import warn
 from biobench.core.storage import CacheEntry, DamagedEntry
-from biobench.pipeline.jobs import Job, report_in
+from biobench.execution.cache import Lease
+from biobench.pipeline.jobs import Job, perform, report_in
 from biobench.pipeline.tasks import Task
+
+_WRAPPERS = ["biobench.components.objects"]
 
 
 class Ledger:
     """Of one run. A task is placed once its prerequisites are settled."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, in_this_process: bool = False) -> None:
         self.folder = folder
         self._run = uuid.uuid4().hex
         self._entries: dict[str, CacheEntry] = {}  # by key, as are the next two
@@ -33,24 +37,31 @@ class Ledger:
         self._contents: dict[tuple[str, str], str] = {}  # of each file, as each owner found it
         self._is_unchanged = cache(is_unchanged)
         self._warned: set[str] = set()
+        self._code = cache(partial(module_digest, in_this_process=in_this_process))
+        self._lease, self._has_grown = Lease(folder), False
 
     def entry(self, task: Task) -> CacheEntry:
         return self._entries[task.key]
 
     def job(self, task: Task) -> Job:
         inputs = [self.entry(need) for need in task.needs]
-        probe = self.job(task.probe) if task.probe else None
-        return Job(task.function, inputs, task.arguments, self.entry(task), task.guests, probe)
+        # Confirming a probe would make a CPU's worker open the GPU too.
+        probe = self.job(task.probe) if task.probe and task.probe.on_gpu == task.on_gpu else None
+        entry = self.entry(task)
+        return Job(task.function, inputs, task.arguments, entry, task.guests, probe, task.on_gpu)
 
     def place(self, task: Task) -> bool:
         """Returns whether its entry is there already."""
         keys = [each.key for each in task.prerequisites]
         stamps = [self._stamps[key] for key in keys] + [self._run] * task.is_probe
-        address = task.key if stamps == keys else digest(task.key, stamps)
+        # A guest may be wrapped in the harness's classes, as a TorchModel is.
+        modules = [task.function.__module__, perform.__module__, *_WRAPPERS * bool(task.guests)]
+        address = digest(task.key, stamps, [*map(self._code, modules)])
         entry = self._entries[task.key] = CacheEntry.of(address, self.folder)
         if self._passing.intersection(keys):
             self._passing.add(task.key)
-        if not entry.path.exists():
+        if not entry.touch():
+            self._has_grown = True
             return False
         return not task.probe or entry.path in self._settled or self._holds(entry, task, task.probe)
 
@@ -70,9 +81,10 @@ class Ledger:
         return self._changed_file(task, report)
 
     def close(self) -> None:
-        """Deletes what only this run could use."""
+        """Deletes what only this run could use, and what the cache has no room for."""
         for key in self._passing | self._needed.keys():
             self._entries[key].path.unlink(missing_ok=True)
+        self._lease.end(trims=self._has_grown)
 
     def _holds(self, entry: CacheEntry, task: Task, probe: Task) -> bool:
         try:

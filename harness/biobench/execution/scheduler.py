@@ -12,6 +12,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import loky
 
+from biobench.core.devices import Device, chosen_device
 from biobench.core.errors import ComponentError, InputError, MachineError, describe
 from biobench.core.storage import CacheEntry, DamagedEntry, entries_folder
 from biobench.execution.ledger import Ledger
@@ -47,8 +48,9 @@ class Scheduler:
         self.local = Pool() if jobs == 0 else Processes(count)
         self._pool = pool or self.local
         self._here, self._copies = Pool(threads=None if jobs is None else count), Copies(count)
+        self._gpus: Pool | None = None
         self.shows_progress = progress
-        self.ledger = Ledger(folder or entries_folder())
+        self.ledger = Ledger(folder or entries_folder(), jobs == 0)
         self.failures: dict[str, str] = {}  # by key; a task fails with any that it needs
 
     def __enter__(self) -> Self:
@@ -67,7 +69,12 @@ class Scheduler:
     def pool_for(self, task: Task) -> Pool:
         if task.guests.are_live:
             return self._copies if task.guests.are_fitted else self._here
-        return self._pool
+        return self._gpus if self._gpus and task.on_gpu else self._pool
+
+    def use(self, device: Device) -> str:
+        """Returns "cuda" or "cpu", by what the machines that will do the work have."""
+        self._gpus = None if device == "cpu" else self._pool.gpus()
+        return chosen_device(device, self._gpus is not None)
 
     def watch(self) -> None:
         self._pool.watch()

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from functools import partial
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from loky import ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
 
+from biobench.core import devices
 from biobench.core.errors import ComponentError
 from biobench.pipeline.isolation import ONE_THREAD, Isolated, leave_with, settle_in
 
@@ -19,6 +20,7 @@ _KEEP_FREED_MEMORY = {
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
 }
+_NO_TF32 = {"NVIDIA_TF32_OVERRIDE": "0"}  # for every library on CUDA, or float32 would not be
 # loky renews a worker that grows by this much. Loading torch alone exceeds its default.
 _RENEW_AFTER = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(2 << 30)}
 
@@ -39,6 +41,10 @@ class Pool:
             _fulfil(future, partial(function, *arguments))
         return future
 
+    def gpus(self) -> "Pool | None":
+        """For the tasks that need one, if there is any. It is closed with this pool."""
+        return self if devices.gpu_ids() else None
+
     def watch(self) -> None:
         """Called every few seconds while tasks run."""
 
@@ -57,6 +63,13 @@ class Processes(Pool):
         self._environment |= _RENEW_AFTER | dict(environment or {})
         self._latest: dict[Any, Future[Any]] = {}  # each executor's last task
         self._lock = threading.Lock()
+        self._gpus: Gpus | None = None
+
+    def gpus(self) -> "Gpus | None":
+        with self._lock:
+            if self._gpus is None and (ids := devices.gpu_ids()):
+                self._gpus = Gpus(ids, self._environment)
+            return self._gpus
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         with self._lock:
@@ -78,9 +91,37 @@ class Processes(Pool):
             return self._latest[executor]
 
     def close(self) -> None:
+        if self._gpus:
+            self._gpus.close()
         with self._lock:
             while self._latest:
                 self._latest.popitem()[0].shutdown(kill_workers=True)
+
+
+class Gpus(Pool):
+    """A process for each GPU, which sees no other."""
+
+    is_this_process = False
+
+    def __init__(self, ids: Sequence[str], environment: Mapping[str, str] | None = None) -> None:
+        self.capacity = len(ids)
+        shared = _NO_TF32 | dict(environment or {})
+        self._running: dict[Processes, list[Future[Any]]] = {
+            Processes(1, shared | {"CUDA_VISIBLE_DEVICES": each}): [] for each in ids
+        }
+        self._lock = threading.Lock()
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        with self._lock:
+            for futures in self._running.values():
+                futures[:] = [future for future in futures if not future.done()]
+            freest = min(self._running, key=lambda own: len(self._running[own]))
+            self._running[freest].append(future := freest.submit(function, *arguments))
+            return future
+
+    def close(self) -> None:
+        for processes in self._running:
+            processes.close()
 
 
 class Copies(Pool):

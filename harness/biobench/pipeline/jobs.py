@@ -4,11 +4,13 @@ import json
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from biobench.core import devices
 from biobench.core.errors import ComponentError, describe
 from biobench.core.storage import CacheEntry, DamagedEntry
 from biobench.pipeline.guests import Guests
@@ -29,6 +31,7 @@ class Job:
     output: CacheEntry
     guests: Guests
     probe: "Job | None"
+    on_gpu: bool = False
 
 
 def perform(job: Job) -> str | None:
@@ -47,18 +50,19 @@ def perform(job: Job) -> str | None:
 
 
 def report_in(entry: CacheEntry) -> dict[str, Any]:
-    """Its seconds, costs and notes, and what its guests read."""
+    """Its seconds, costs, notes and GPU, and what its guests read."""
     return json.loads(entry["_report"].item())
 
 
 def _write(job: Job) -> None:
-    with job.guests.opened():
-        job.output.write(_with_report(job))
+    gpu = devices.gpu_name() if job.on_gpu else None
+    with job.guests.opened(), devices.without_tf32() if gpu else nullcontext():
+        job.output.write(_with_report(job, gpu))
     if job.guests and not job.probe:
         _written_or_confirmed.add(job.output.path)
 
 
-def _with_report(job: Job) -> Iterator[tuple[str, Any]]:
+def _with_report(job: Job, gpu: str | None) -> Iterator[tuple[str, Any]]:
     costs = []
     try:
         _prepare_guests(job)
@@ -75,7 +79,12 @@ def _with_report(job: Job) -> Iterator[tuple[str, Any]]:
     except (Exception, SystemExit) as error:
         raise ComponentError(describe(error)) from error
     notes = dict.fromkeys(" ".join(str(note.message).split()) for note in caught)
-    report = {"seconds": time.perf_counter() - start, "costs": costs, "notes": list(notes)}
+    report = {
+        "seconds": time.perf_counter() - start,
+        "costs": costs,
+        "notes": list(notes),
+        "gpu": gpu,
+    }
     yield "_report", json.dumps(report | job.guests.report()).encode()
 
 

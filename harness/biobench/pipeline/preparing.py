@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from biobench.components.sources import package_digest
 from biobench.components.systems import Stage
 from biobench.core.contracts import Array, View
 from biobench.core.digests import digest, library_versions
@@ -24,7 +23,7 @@ def face_tasks_of(
     images: Images, batches: Sequence[Batch], cutter: Cutter, alignment: View | None
 ) -> list[Task]:
     """`batches` are the first of the images' own."""
-    how, masks = (_harness(), cutter.key(), alignment), cutter.preparation.recorded()["masks"]
+    how, masks = (_libraries(), cutter.key(), alignment), cutter.preparation.recorded()["masks"]
     few = list(zip(images.samples[:FEW], images.contents[:FEW], strict=True))
     starts = [batch.rows.start for batch in batches]
 
@@ -64,7 +63,7 @@ def face_tasks_of(
 def table_task(stage: Stage, places: Array) -> Task:
     given, key = (
         (stage, places, stage.build().stamp(stage.provenance)),
-        (_harness(), stage.key, places),
+        (_libraries(), stage.key, places),
     )
     return task(feature_tasks.look_up, [], *given, owner=stage.name, depends_on=key)
 
@@ -78,9 +77,9 @@ def continued(
 
 
 def labels_task(labels: Labels | None) -> Task:
-    return task(summary_tasks.label, [], labels, owner="trials", depends_on=(_harness(), labels))
+    return task(summary_tasks.label, [], labels, owner="trials", depends_on=(_libraries(), labels))
 
 
-def _harness() -> str:
-    """Every other task needs one of these, so the harness's code and libraries are in every key."""
-    return digest(package_digest("biobench"), library_versions())
+def _libraries() -> str:
+    """Every other task needs one of these, so the libraries are in every key."""
+    return digest(library_versions())

@@ -82,16 +82,26 @@ def classify(
     return {"scores": scores, "threshold": classifier.threshold, **cost}.items()
 
 
-def compare(inputs: Sequence[CacheEntry], stage: Stage, places: Array, pairs: Array) -> Arrays:
-    """Scores for `pairs` of rows of `places`, each of which is an input and a position in it."""
-    matcher = stage.build()
+def compare(
+    inputs: Sequence[CacheEntry], stage: Stage, places: Array, pairs: Array, tiles: Array
+) -> Arrays:
+    """Scores for `pairs` of rows of `places`, each of which is an input and a position in it.
+
+    `tiles` has where the pairs are cut into parts, of which one's templates are held at a time.
+    """
+    matcher, watch, scores = stage.build(), Stopwatch("comparison"), []
     templates: dict[int, Template] = {}
-    for number, batch in enumerate(inputs):
-        rows = np.flatnonzero(places[:, 0] == number)
-        rows = rows[batch["found"][places[rows, 1]]]
-        templates |= zip(rows, batch.read_groups(map(str, places[rows, 1])).values(), strict=True)
-    watch = Stopwatch("comparison")
-    return {"scores": compared(matcher, templates, pairs, watch), **watch.cost()}.items()
+    for tile in np.split(pairs, tiles):
+        wanted = np.unique(tile)
+        templates = {row: templates[row] for row in wanted if row in templates}
+        lacking = np.setdiff1d(wanted, list(templates))
+        for rows in (lacking[group] for group in groups_of(places[lacking, 0])):
+            batch = inputs[places[rows[0], 0]]
+            rows = rows[batch["found"][places[rows, 1]]]
+            found = batch.read_groups(map(str, places[rows, 1])).values()
+            templates |= zip(rows, found, strict=True)
+        scores.append(compared(matcher, templates, tile, watch))
+    return {"scores": np.concatenate(scores), **watch.cost()}.items()
 
 
 def enrol_and_compare(

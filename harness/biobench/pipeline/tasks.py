@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from biobench.components.systems import Stage
@@ -30,6 +31,18 @@ class Task:
     @property
     def is_probe(self) -> bool:
         return bool(self.guests) and self.probe is None
+
+    @property
+    def on_gpu(self) -> bool:
+        """Whether one of the stages that it runs has a GPU as its device."""
+        arguments = self.arguments[0].arguments if self.is_probe else self.arguments
+        lists = [each for each in arguments if isinstance(each, list)]
+        return any(
+            isinstance(stage, Stage)
+            and stage.on_gpu
+            and not (stage.compares_on_cpu and self.stage == "compare")
+            for stage in chain(arguments, *lists)
+        )
 
     @property
     def prerequisites(self) -> tuple["Task", ...]:

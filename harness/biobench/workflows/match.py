@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import numpy as np
@@ -21,6 +21,7 @@ from biobench.components.settings import as_sweeps, check_settings
 from biobench.components.systems import System
 from biobench.core.contracts import Array, Face, View
 from biobench.core.datasets import Block, Sample, SampleSet
+from biobench.core.devices import Device, resolve_device
 from biobench.core.engines import Design
 from biobench.core.errors import ComponentError, InputError, describe, warn
 from biobench.execution.scheduler import Scheduler
@@ -70,7 +71,7 @@ def match(
     *,
     settings: Mapping[str, Any] | None = None,
     crop: str = "landmarks",
-    device: Literal["cpu", "cuda", "auto"] = "cpu",
+    device: Device = "cpu",
 ) -> Match:
     """Compare two photos with a system that needs no fitting. Nothing of them is cached.
 
@@ -97,7 +98,7 @@ def match(
         redirect_stdout(sys.stderr),
         tempfile.TemporaryDirectory() as folder,
     ):
-        chosen = _system(named(system), settings or {}, device)
+        chosen = _system(named(system), settings or {}, resolve_device(device))
         plan = _one_trial(Path(first), Path(second), crop)
         scheduler = Scheduler(jobs=0, progress=False, folder=Path(folder))
         faces = _faces(scheduler, plan, chosen)

@@ -27,6 +27,7 @@ from biobench.results.storing import Scored
 
 _INVERTED_AUC = 0.25
 _MISPLACED = 0.03
+_REPORTED = ("seconds", "costs", "notes", "gpu")
 
 
 class Recorder:
@@ -47,15 +48,16 @@ class Recorder:
     ) -> Record:
         """`winners` has each split's system, if there was a choice."""
         seconds: dict[str, float] = defaultdict(float)
-        notes, costs = list(remarks), list[Any]()
+        notes, costs, gpus = list(remarks), list[Any](), set[str]()
         for key, task in with_prerequisites(tasks).items():
             if task.is_probe:
                 continue
             if key not in self._about:
                 report = report_in(self._scheduler.entry(task))
-                self._about[key] = {name: report[name] for name in ("seconds", "costs", "notes")}
+                self._about[key] = {name: report[name] for name in _REPORTED}
             seconds[task.stage] += self._about[key]["seconds"]
             costs += [(task.owner, cost) for cost in self._about[key]["costs"]]
+            gpus.update(filter(None, [self._about[key]["gpu"]]))
             notes += [f"{task.owner}: {note}" for note in self._about[key]["notes"]]
         record = new_record(plan.record, contender.name, components_of(contender), scored)
         if any(stage.is_fitted for system in contender.systems for stage in system.on_images):
@@ -73,7 +75,7 @@ class Recorder:
             "has_fitted_matcher": contender.systems[0].has_fitted_matcher,
             "notes": [*dict.fromkeys(notes), *record.notes],
             "versions": self._versions,
-            "hardware": self._hardware,
+            "hardware": self._hardware | ({"gpu": ", ".join(sorted(gpus))} if gpus else {}),
             "cost": None if any(s.is_table for s in contender.stages) else system_cost(costs),
             "seconds": {stage: round(total, 3) for stage, total in seconds.items()},
         }

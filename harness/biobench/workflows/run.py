@@ -7,7 +7,7 @@ from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -15,6 +15,7 @@ from biobench.components.naming import titled, using
 from biobench.components.random_states import random_state_kept
 from biobench.components.registry import registry
 from biobench.core.collecting import collecting_only_the_young
+from biobench.core.devices import Device
 from biobench.core.errors import InputError, MachineError, describe, warn
 from biobench.core.names import slug
 from biobench.evaluation.points import OperatingPoints
@@ -30,8 +31,6 @@ from biobench.workflows.strips import write_strip
 
 if TYPE_CHECKING:
     from biobench.execution.cluster import Cluster
-
-Device = Literal["cpu", "cuda", "auto"]
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ def run(
         jobs: How many worker processes: all cores by default, and 0 to stay in this process.
         scheduler: The address of a Dask scheduler.
         seed: For components that take `random_state`. It never changes the trials.
-        device: For components that take `device`.
+        device: Where networks, the pore search and cosines run. "auto" takes GPUs if there are any.
         progress: Whether to show it, on standard error.
 
     Returns:
@@ -155,7 +154,10 @@ def execute(
         redirect_stdout(sys.stderr),
         using(),
     ):
-        from_the_run, datasets = {"random_state": seed, "device": device}, Datasets(data)
+        from_the_run, datasets = (
+            {"random_state": seed, "device": scheduler.use(device)},
+            Datasets(data),
+        )
         request = resolve(study, datasets, from_the_run, scheduler)
         _check_writable(out)
         if cluster:

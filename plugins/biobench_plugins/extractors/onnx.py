@@ -2,18 +2,28 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-import onnxruntime
 from pydantic import BeforeValidator, StringConstraints
 
-from biobench import Array, Face, InputError, NetworkInput, Provenance, View, file_sha256
+from biobench import (
+    Array,
+    Device,
+    Face,
+    InputError,
+    NetworkInput,
+    Provenance,
+    View,
+    file_sha256,
+    resolve_device,
+)
+from biobench_plugins.extractors.runtimes import session, with_openvino
 
 _NUMBER = r"-?(\d+\.?\d*|\.\d+)"
 # One number, or one for each channel. Commas would make a sweep.
@@ -23,7 +33,8 @@ PerChannel = Annotated[
 Size = Annotated[
     str, BeforeValidator(str), StringConstraints(pattern=r"^[1-9]\d{0,3}(x[1-9]\d{0,3})?$")
 ]
-_BATCH = 8  # on one thread, more is no faster
+Precision = Literal["float32", "bfloat16"]
+_BATCH, _GPU_BATCH = 8, 64  # on one thread, more is no faster
 _TYPES = {"tensor(float16)": np.float16, "tensor(double)": np.float64, "tensor(uint8)": np.uint8}
 
 
@@ -43,6 +54,8 @@ class Onnx:
     output: int = 0  # which of the model's outputs is the vector
     flip: bool | None = None  # add the vector of the mirror image; by default, if it is aligned
     trained_on: str | None = None  # its training data, for the leaderboard
+    precision: Precision = "float32"  # bfloat16 is faster, and changes the scores a little
+    device: Device = "cpu"
 
     @property
     def view(self) -> View:
@@ -52,21 +65,37 @@ class Onnx:
         self._input()
         beside = self._weight_files()
         sums = [file_sha256(path) for path in (self.model, *beside)]
-        return Provenance(sha256("".join(sums).encode()).hexdigest() if beside else sums[0])
+        weights = sha256("".join(sums).encode()).hexdigest() if beside else sums[0]
+        return Provenance(weights, self.precision)
 
     def extract(self, faces: Sequence[Face]) -> Array:
         fixed = self._session().get_inputs()[0].shape[0]
-        return self._input().features(faces, self._run, fixed if isinstance(fixed, int) else _BATCH)
+        size = _BATCH if resolve_device(self.device) == "cpu" else _GPU_BATCH
+        run = partial(
+            self._run, self._network(), self._session().get_inputs()[0], self._is_channels_last()
+        )
+        return self._input().features(faces, run, fixed if isinstance(fixed, int) else size)
 
-    def _run(self, batch: Array) -> Array:
-        session, count = self._session(), len(batch)
-        wanted, output = session.get_inputs()[0], session.get_outputs()[self.output].name
+    def _network(self) -> Callable[[Array], Array]:
+        if self.precision == "bfloat16":
+            if resolve_device(self.device) == "cuda":
+                raise InputError("bfloat16 is for a CPU; for a GPU, export the model in float16")
+            compiled = with_openvino(self.model, "bf16", *self._changed())
+            return lambda batch: compiled(batch)[self.output]
+        own = session(self.model, resolve_device(self.device), *self._changed())
+        given, output = own.get_inputs()[0].name, own.get_outputs()[self.output].name
+        return lambda batch: own.run([output], {given: batch})[0]
+
+    def _run(
+        self, network: Callable[[Array], Array], wanted: Any, is_channels_last: bool, batch: Array
+    ) -> Array:
+        count = len(batch)
         if isinstance(wanted.shape[0], int) and count < wanted.shape[0]:
             batch = np.resize(batch, (wanted.shape[0], *batch.shape[1:]))
-        if self._is_channels_last():
+        if is_channels_last:
             batch = batch.transpose(0, 2, 3, 1)
         batch = np.ascontiguousarray(batch, _TYPES.get(wanted.type, np.float32))
-        return session.run([output], {wanted.name: batch})[0].reshape(len(batch), -1)[:count]
+        return network(batch).reshape(len(batch), -1)[:count]
 
     def _input(self) -> NetworkInput:
         mean, std = ([*map(float, text.split("/"))] for text in (self.mean, self.std))
@@ -74,8 +103,11 @@ class Onnx:
         return NetworkInput(self._size(), self.colour, mean, std, self.align, flip)
 
     def _session(self) -> Any:
-        files = self.model, *self._weight_files()
-        return _session(self.model, *(file.stat().st_ctime_ns for file in files))
+        """On the CPU, which tells what the model takes on any machine."""
+        return session(self.model, "cpu", *self._changed())
+
+    def _changed(self) -> list[int]:
+        return [file.stat().st_ctime_ns for file in (self.model, *self._weight_files())]
 
     def _weight_files(self) -> list[Path]:
         return _external_data(self.model, self.model.stat().st_ctime_ns)
@@ -119,14 +151,3 @@ def _external_data(path: Path, _changed: int) -> list[Path]:
         length = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(entry[1]))
         names.add(os.fsdecode(model[entry.end() : entry.end() + length]))
     return [path.parent / name for name in sorted(names) if (path.parent / name).is_file()]
-
-
-@lru_cache(maxsize=2)
-def _session(path: Path, *_changed: int) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
-    try:
-        return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-    except Exception as error:  # its errors share no other base class
-        cause = str(error).rpartition(" : ")[2].strip()[:200]
-        raise InputError(f"{path} is not an ONNX model that can be run ({cause})") from None

@@ -6,7 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from biobench import Array, Face, InputError, Provenance, View, models_folder
+from biobench import (
+    Array,
+    Device,
+    Face,
+    InputError,
+    Provenance,
+    View,
+    models_folder,
+    resolve_device,
+)
 from biobench_plugins.keypoints.weights import Weights, read_weights
 
 _FILE = "sphere20a_20171020.pth"
@@ -27,6 +36,7 @@ class SphereFace:
     """Each stage is a convolution of stride 2, then residual pairs; each has a PReLU after it."""
 
     weights: Path | None = None
+    device: Device = "cpu"
 
     view = View(size=(96, 112), colour="bgr", points=_POINTS)
 
@@ -37,7 +47,10 @@ class SphereFace:
         import torch
         from torch.nn import functional
 
-        state = {name: torch.from_numpy(array) for name, array in self._loaded().arrays.items()}
+        device = resolve_device(self.device)
+        state = {
+            name: torch.from_numpy(own).to(device) for name, own in self._loaded().arrays.items()
+        }
 
         def layer(x: torch.Tensor, name: str, stride: int = 1) -> torch.Tensor:
             x = functional.conv2d(
@@ -47,13 +60,13 @@ class SphereFace:
 
         features = []
         for images in torch.from_numpy(np.stack([face.image for face in faces])).split(_BATCH):
-            x = (images.permute(0, 3, 1, 2) - 127.5) / 128
+            x = (images.to(device).permute(0, 3, 1, 2) - 127.5) / 128
             for stage, (_, layers) in enumerate(_STAGES, start=1):
                 x = layer(x, f"{stage}_1", stride=2)
                 for first in range(2, layers, 2):
                     x = x + layer(layer(x, f"{stage}_{first}"), f"{stage}_{first + 1}")
             features.append(functional.linear(x.flatten(1), state["fc5.weight"], state["fc5.bias"]))
-        return torch.cat(features).numpy()
+        return torch.cat(features).cpu().numpy()
 
     def _loaded(self) -> Weights:
         path = self.weights or models_folder() / _FILE

@@ -4,32 +4,20 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from importlib.util import find_spec
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar
 
-from biobench import Array, InputError, Provenance, View
+from biobench import Array, Device, InputError, Provenance, View, resolve_device
 from biobench_plugins.keypoints.architecture import Architecture
 from biobench_plugins.keypoints.inference import FastNetwork
 from biobench_plugins.keypoints.matcher import PoreMatcher
 from biobench_plugins.keypoints.patches import extract_patches, network_input, patch_sides
 from biobench_plugins.keypoints.products import Precision
+from biobench_plugins.keypoints.search import Search
 from biobench_plugins.keypoints.weights import Weights, read_weights
 
-Device = Literal["cpu", "cuda", "auto"]
 Network = Callable[[Array], Array]
-
-
-def resolve_device(device: Device) -> Literal["cpu", "cuda"]:
-    if device == "cpu" or (device == "auto" and not find_spec("torch")):
-        return "cpu"
-    import torch
-
-    if torch.cuda.is_available():
-        return "cuda"
-    if device == "cuda":
-        raise InputError("the device cuda was asked for, but torch finds none; use --device cpu")
-    return "cpu"
+_GPU_CHUNK = 2048
 
 
 def describe_with(
@@ -66,12 +54,26 @@ class NetworkMatcher(PoreMatcher):
 
     @property
     def arithmetic(self) -> Precision:
-        if self.precision == "auto" and resolve_device(self.device) == "cuda":
-            return "float32"
-        return super().arithmetic
+        return "float32" if self.precision == "auto" and self._on_gpu else super().arithmetic
+
+    @property
+    def _on_gpu(self) -> bool:
+        """The machine that asks may be a login node, so only "auto" is looked into."""
+        return (resolve_device("auto") if self.device == "auto" else self.device) == "cuda"
+
+    @property
+    def search(self) -> Search:
+        if not self._on_gpu:
+            return super().search
+        from biobench_plugins.keypoints.torch_search import torch_search
+
+        return torch_search(self.arithmetic, resolve_device(self.device))
+
+    @property
+    def chunk(self) -> int:
+        return _GPU_CHUNK if self._on_gpu else super().chunk
 
     def provenance(self) -> Provenance:
-        resolve_device(self.device)
         return self.loaded.provenance(self.arithmetic)
 
     def describe(self, image: Array, keypoints: Array) -> Array:

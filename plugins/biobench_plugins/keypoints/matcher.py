@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from functools import partial
+from typing import Annotated
 
 import numpy as np
 from annotated_types import Gt
@@ -12,7 +13,7 @@ from biobench import Array, Face, Provenance, Template, View, check_parameters
 from biobench_plugins.keypoints.detector import detect_pores
 from biobench_plugins.keypoints.gms import gms_inliers
 from biobench_plugins.keypoints.products import Precision, PrecisionChoice, resolve_precision
-from biobench_plugins.keypoints.search import Packed, mutual_neighbours, pack
+from biobench_plugins.keypoints.search import Search, mutual_neighbours, pack
 
 Positive = Annotated[float, Gt(0)]
 
@@ -34,6 +35,10 @@ class KeypointMatcher(ABC):
     def arithmetic(self) -> Precision:
         return "float32"
 
+    @property
+    def search(self) -> Search:
+        return Search(partial(pack, precision=self.arithmetic), mutual_neighbours)
+
     @abstractmethod
     def features(self, image: Array) -> tuple[Array, Array]:
         """(n, 2) points as x and y, and (n, d) descriptors: floats, or bits packed in uint8."""
@@ -44,21 +49,18 @@ class KeypointMatcher(ABC):
         return {"points": np.array(points, np.float32), "descriptors": descriptors, "size": size}
 
     def compare(self, probes: Sequence[Template], gallery: Sequence[Template]) -> Array:
-        scores = np.zeros((len(probes), len(gallery)))
-        packed_probes = [self._pack(probe) for probe in probes]
+        scores, search = np.zeros((len(probes), len(gallery))), self.search
+        packed_probes = [search.pack(probe["descriptors"]) for probe in probes]
         for column, reference in enumerate(gallery):
-            packed = self._pack(reference)
+            packed = search.pack(reference["descriptors"])
             for row, probe in enumerate(probes):
-                matches = mutual_neighbours(packed_probes[row], packed)
+                matches = search.mutual_neighbours(packed_probes[row], packed)
                 scores[row, column] = len(self._inliers(probe, reference, matches))
         return scores
 
     def correspondences(self, probe: Template, reference: Template) -> Array:
-        matches = mutual_neighbours(self._pack(probe), self._pack(reference))
-        return self._inliers(probe, reference, matches)
-
-    def _pack(self, template: Template) -> Packed:
-        return pack(template["descriptors"], self.arithmetic)
+        packed = (self.search.pack(each["descriptors"]) for each in (probe, reference))
+        return self._inliers(probe, reference, self.search.mutual_neighbours(*packed))
 
     def _inliers(self, probe: Template, reference: Template, matches: Array) -> Array:
         points, others = probe["points"][matches[:, 0]], reference["points"][matches[:, 1]]
@@ -74,7 +76,10 @@ class PoreMatcher(KeypointMatcher):
     edge_ratio: Positive = 5.0
     precision: PrecisionChoice = "auto"
 
-    _CHUNK: ClassVar[int] = 192  # keypoints described at once, so that their patches stay cached
+    @property
+    def chunk(self) -> int:
+        """How many keypoints are described at once, so that their patches stay cached."""
+        return 192
 
     @property
     def arithmetic(self) -> Precision:
@@ -88,8 +93,8 @@ class PoreMatcher(KeypointMatcher):
         """A descriptor for each row of x, y and σ. There is at least one."""
 
     def describe_all(self, image: Array, keypoints: Array) -> Array:
-        starts = range(0, len(keypoints), self._CHUNK)
-        parts = [self.describe(image, keypoints[start : start + self._CHUNK]) for start in starts]
+        starts = range(0, len(keypoints), self.chunk)
+        parts = [self.describe(image, keypoints[start : start + self.chunk]) for start in starts]
         return np.concatenate(parts) if parts else np.empty((0, 0), np.float32)
 
     def features(self, image: Array) -> tuple[Array, Array]:

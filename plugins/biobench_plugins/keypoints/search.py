@@ -1,6 +1,7 @@
 """Mutual nearest neighbours. One pass over the distances serves both directions, and keeps none."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -29,6 +30,13 @@ class Packed(NamedTuple):
     rows: Array
     panels: Array
     offsets: Array  # what each descriptor adds to its distances; padding is far from everything
+
+
+class Search(NamedTuple):
+    """On some device: how descriptors are laid out once, and how two such sets are matched."""
+
+    pack: Callable[[Array], Any]
+    mutual_neighbours: Callable[[Any, Any], Array]
 
 
 def pack(descriptors: Array, precision: Precision = "float32") -> Packed:

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from biobench import Array, Face, InputError, Provenance, Template, View
-from biobench_plugins.keypoints.learned import Device, resolve_device
+from biobench import Array, Device, Face, InputError, Provenance, Template, View, resolve_device
 from biobench_plugins.keypoints.weights import Weights, read_weights
 from biobench_plugins.skin import architecture
 from biobench_plugins.skin.scoring import agreement, as_probe, as_reference, as_stored
@@ -30,6 +29,7 @@ class SkinMatch:
     device: Device = "cpu"
 
     view = View(colour="rgb")
+    compares_on_cpu = True
 
     @cached_property
     def loaded(self) -> Weights:
@@ -39,7 +39,6 @@ class SkinMatch:
         return weights
 
     def provenance(self) -> Provenance:
-        resolve_device(self.device)
         return self.loaded.provenance("bfloat16")  # of the stored descriptors, on every CPU
 
     def template(self, face: Face) -> Template:

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 import biobench
-from biobench import Array, InputError, TrainingSet
+from biobench import Array, Device, InputError, TrainingSet, resolve_device
 from biobench_plugins.keypoints import PoreMatcher
 from biobench_plugins.keypoints.architecture import ARCHITECTURES
-from biobench_plugins.keypoints.learned import Device, resolve_device
 from biobench_plugins.keypoints.products import resolve_precision
 from biobench_plugins.keypoints.weights import write_atomically, write_weights
 from biobench_plugins.matchers import hardnet_pp

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,13 +38,13 @@ class Sketch:
         across, down = self._labels.genuine_in(tile)
         genuine = down, across if tile.crossed else 0
         self._genuine.append(trials_of(scores[genuine], references[genuine], probes[down]))
-        for no_impostors in [
-            genuine,
-            *([~np.tri(len(probes), k=-1, dtype=bool)] if tile.once else []),
-        ]:
-            scores[no_impostors] = np.nan
+        left_out: list[Any] = [genuine]
+        if tile.once:
+            left_out.append(~np.tri(len(probes), k=-1, dtype=bool))
+        for places in left_out:
+            scores[places] = np.nan
             if failed is not None:
-                failed[no_impostors] = False
+                failed[places] = False
 
         self._note_candidates(scores, references, probes)
         for stratum, cut in self._cells(tile):
