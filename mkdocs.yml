@@ -14,6 +14,7 @@ nav:
       - own-data.md
       - other-tools.md
       - leaderboard.md
+      - large.md
       - cluster.md
   - Reference: [usage.md, protocols.md, metrics.md, glossary.md, api.md]
   - Methods: [makeup.md, pore-matching.md, own-systems.md, claims.md, measurements.md]

@@ -53,6 +53,10 @@ def commands_at(folder, subjects):
     run = partial(biobench.run, "fbd", systems, data=data, out=out, progress=False)
     first, second = run()["folder"]
     scores, site = score_file(folder / "scores.txt", 600 * subjects), folder / "site"
+    listed, photos = folder / "acme.csv", biobench.files_in(data["fbd"])[:2]
+    biobench.load_result(first).trials()[["reference", "probe", "score"]].to_csv(
+        listed, index=False
+    )
     jobs = {
         "`run` of two systems": (
             ["run", "fbd", given, "--out", out, *(f"-s{s}" for s in systems)],
@@ -67,6 +71,24 @@ def commands_at(folder, subjects):
         "`report`": (["report", out], partial(leaderboard.report, out)),
         "`report --html`": (["report", out, "--html", site], partial(leaderboard.site, site, out)),
         "`eval` of 600 scores a subject": (["eval", scores], partial(leaderboard.evaluate, scores)),
+        "`export` for bob": (
+            ["export", first, "--format=bob", "--out", folder / "bob"],
+            partial(biobench.export, first, "bob", folder / "bob"),
+        ),
+        "`import`": (
+            ["import", "fbd", listed, "--system=Acme", given, "--out", folder / "imported"],
+            partial(
+                biobench.import_scores, "fbd", listed, "Acme", data=data, out=folder / "imported"
+            ),
+        ),
+        "`fuse`": (
+            ["fuse", first, second, "--out", folder / "fused"],
+            partial(biobench.fuse, first, second, out=folder / "fused"),
+        ),
+        "`match`": (
+            ["match", *photos, "-s", "hog", "--crop=none"],
+            partial(biobench.match, *photos, "hog", crop="none"),
+        ),
     }
     for name, (arguments, call) in jobs.items():
         row(name, f"{subjects:,}", *cold_and_warm(command(*arguments)), *cold_and_warm(call))

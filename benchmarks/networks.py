@@ -1,95 +1,79 @@
-"""MobileFaceNet on the whole LFW and CFP, beside a plain script of OpenCV and ONNX Runtime."""
+"""Networks on the whole LFW and CFP: whole commands with an empty cache, beside plain scripts."""
 
 import argparse
 import json
 import os
 import subprocess
+import sys
 import tempfile
+import warnings
 from pathlib import Path
 
-import cv2
-import numpy as np
-import onnxruntime
 from measuring import BIOBENCH, heading, once, row
-from skimage.transform import estimate_transform
-from sklearn.model_selection import KFold
 
 import biobench
-from biobench_plugins.detectors.yunet import yunet_weights
 
-MODEL = biobench.models_folder() / "MobileFaceNet.onnx"
-ONNX = {"colour": "rgb", "mean": "123.675/116.28/103.53", "std": "58.395/57.12/57.375"}
-
-
-def plain_script(lfw):
-    """The central face, aligned, with its mirror image; ten-fold accuracy on a grid."""
-    detector = cv2.FaceDetectorYN.create(str(yunet_weights()), "", (160, 160), 0.7)
-    network, points = onnxruntime.InferenceSession(MODEL), np.array(biobench.ARCFACE.points)
-    paths = {path.stem: path for path in lfw.rglob("*.jpg")}
-    rows = [line.split() for line in next(lfw.rglob("pairs.txt")).read_text().splitlines()[1:]]
-    pairs = [[(r[0], r[1]), (r[0] if len(r) == 3 else r[2], r[-1])] for r in rows]
-
-    def embed(name, number):
-        photo = cv2.imread(paths[f"{name}_{int(number):04}"])
-        faces = detector.detect(cv2.resize(photo, (160, 160), interpolation=cv2.INTER_AREA))[1]
-        face = faces[np.linalg.norm(faces[:, :2] + faces[:, 2:4] / 2 - 80, axis=1).argmin()]
-        warp = estimate_transform("similarity", face[4:14].reshape(5, 2) * 250 / 160, points)
-        x = cv2.warpAffine(photo, warp.params[:2], (112, 112))[..., ::-1] / 255
-        x = np.float32([((x - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)).transpose(2, 0, 1)])
-        feed = network.get_inputs()[0].name
-        vector = sum(network.run(None, {feed: each})[0][0] for each in (x, x[..., ::-1].copy()))
-        return vector / np.linalg.norm(vector)
-
-    vectors = {image: embed(*image) for image in {image for pair in pairs for image in pair}}
-    distances = np.array([np.sum((vectors[a] - vectors[b]) ** 2) for a, b in pairs])
-    genuine = np.array([len(r) == 3 for r in rows])
-    right = (distances[:, None] < np.arange(0, 4, 0.01)) == genuine[:, None]
-    splits = KFold(10).split(right)
-    return np.mean([right[test, right[train].mean(0).argmax()].mean() for train, test in splits])
+HERE = Path(__file__).parent
+MODEL_FILE = "import torch_net as _nets\n\nnet = _nets.wrapped(_nets.network())\n"
 
 
-def command(protocol, data, *options):
-    """Seconds with an empty cache, and the figures."""
+def ours(job, target, system, *options):
     with tempfile.TemporaryDirectory() as scratch:
-        arguments = [
-            BIOBENCH,
-            "run",
-            protocol,
-            "--data",
-            data,
-            "--out",
-            scratch,
-            "--json",
-            *options,
-        ]
-        environment = os.environ | {"BIOBENCH_CACHE": scratch}
-        output, seconds = once(lambda: subprocess.check_output(arguments, env=environment))
-    return seconds, json.loads(output)[0]["metrics"]
+        arguments = [BIOBENCH, "run", target, "-s", system, "--out", scratch, *options]
+        environment = os.environ | {"BIOBENCH_CACHE": scratch, "PYTHONPATH": str(HERE)}
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        seconds = once(lambda: subprocess.run(arguments, env=environment, check=True, **quiet))[1]
+        (stored,) = Path(scratch).glob("*/*/result.json")
+        accuracy = json.loads(stored.read_text())["metrics"]["all"]["accuracy"]
+    row(job, "biobench", f"{100 * accuracy:.2f}", f"{seconds:.1f} s", "")
+    return seconds
 
 
-def main(lfw, cfp):
-    heading("Protocol", "System", "Accuracy (%)", "Failed trials", "Seconds")
-    for protocol, data in (
-        ("lfw", f"lfw={lfw}"),
-        ("cfp-ff", f"cfp={cfp}"),
-        ("cfp-fp", f"cfp={cfp}"),
-    ):
-        settings = [f"--set=onnx.{key}={value}" for key, value in (ONNX | {"model": MODEL}).items()]
-        for system, options in (("mobilefacenet", []), ("onnx", settings)):
-            seconds, found = command(protocol, data, "-s", system, *options)
-            row(
-                protocol,
-                system,
-                f"{100 * found['accuracy']:.2f}",
-                found["n_failed"],
-                f"{seconds:.0f}",
-            )
-    accuracy, seconds = once(lambda: plain_script(lfw))
-    row("lfw", "the script", f"{100 * accuracy:.2f}", 0, f"{seconds:.0f}")
+def beside(seconds, peer, data):
+    command = [sys.executable, HERE / "network_peers.py", peer, data]
+    output, taken = once(lambda: subprocess.check_output(command, stderr=subprocess.DEVNULL))
+    row("", peer, f"{100 * float(output):.2f}", f"{taken:.1f} s", f"{taken / seconds:.2f}×")
+
+
+def one_more_epoch(lfw, scratch):
+    """Beside only the passes through the network, in the layout and batches that biobench uses."""
+    import torch
+
+    import torch_net
+
+    net = torch_net.network()
+    given = {"data": {"lfw": lfw}, "out": scratch / "epochs", "progress": False}
+    biobench.run("lfw", torch_net.wrapped(torch.nn.AvgPool2d(56)), **given)  # crops the faces
+    seconds = once(lambda: biobench.run("lfw", torch_net.wrapped(net), **given))[1]
+    row("one more epoch", "biobench", "", f"{seconds:.1f} s", "")
+    images = torch.randn(8, 3, 112, 112).contiguous(memory_format=torch.channels_last)
+    with torch.no_grad():
+        taken = once(lambda: [net(images) for _ in range(2 * 7701 // 8)])[1]
+    row("", "the network alone", "", f"{taken:.1f} s", f"{taken / seconds:.2f}×")
+
+
+def main(lfw, cfp, scratch):
+    os.environ["BIOBENCH_CACHE"] = str(scratch / "cache")
+    warnings.simplefilter("ignore", biobench.BiobenchWarning)
+    heading("Job", "By", "Accuracy (%)", "Time", "Over ours")
+    seconds = ours("`lfw`, `mobilefacenet`", "lfw", "mobilefacenet", f"--data=lfw={lfw}")
+    beside(seconds, "script", lfw)
+    beside(seconds, "bare", lfw)
+
+    (model := scratch / "net.py").write_text(MODEL_FILE)
+    beside(
+        ours("`lfw`, a `TorchModel`", "lfw", model, f"--data=lfw={lfw}"), "loader_on_photos", lfw
+    )
+    packed = biobench.export_trials("lfw", scratch, {"lfw": lfw}, format="bin")
+    beside(ours("`lfw.bin`, a `TorchModel`", packed, model), "loader_on_a_bin", packed)
+    one_more_epoch(lfw, scratch)
+    for protocol in ("cfp-ff", "cfp-fp") if cfp else ():
+        ours(f"`{protocol}`, `mobilefacenet`", protocol, "mobilefacenet", f"--data=cfp={cfp}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("lfw", type=Path)
-    parser.add_argument("cfp", type=Path)
-    main(**vars(parser.parse_args()))
+    parser.add_argument("cfp", type=Path, nargs="?")
+    with tempfile.TemporaryDirectory() as folder:
+        main(**vars(parser.parse_args()), scratch=Path(folder))

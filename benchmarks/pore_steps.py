@@ -9,6 +9,7 @@ The Bosphorus-sized images are mosaics of London faces, since an enlarged face h
 import argparse
 import io
 import sys
+import tempfile
 import warnings
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,7 @@ from measuring import best
 from threadpoolctl import threadpool_limits
 
 import biobench
+from biobench_plugins.extractors.runtimes import with_openvino
 from biobench_plugins.keypoints import detect_pores, mutual_neighbours, pack
 from biobench_plugins.keypoints.detector import to_grey
 from biobench_plugins.keypoints.products import resolve_precision
@@ -67,6 +69,7 @@ def detection(name, grey):
 
 
 def as_onnx(network, shape):
+    """The network in each runtime, by name."""
     model, options = io.BytesIO(), onnxruntime.SessionOptions()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
@@ -79,7 +82,16 @@ def as_onnx(network, shape):
         )
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model.getvalue(), options)
-    return lambda batch: torch.from_numpy(session.run(None, {"x": batch.numpy()})[0])
+    runs = {"ONNX Runtime": lambda batch: session.run(None, {"x": batch})}
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "model.onnx")).write_bytes(model.getvalue())
+        for precision in PRECISIONS:
+            hint = {"float32": "f32", "bfloat16": "bf16"}[precision]
+            runs[f"OpenVINO in {precision}"] = with_openvino(path, hint)
+    return {
+        key: lambda batch, run=run: torch.from_numpy(run(batch.numpy())[0])
+        for key, run in runs.items()
+    }
 
 
 def description(name, bgr, kind):
@@ -90,21 +102,30 @@ def description(name, bgr, kind):
     if kind is HardNet:
         eager = kornia.feature.HardNet(pretrained=False).eval()
     eager.load_state_dict({key: torch.tensor(array) for key, array in kind().loaded.arrays.items()})
-    onnx = as_onnx(eager, (shape.channels, shape.size, shape.size))
+    runtimes = as_onnx(eager, (shape.channels, shape.size, shape.size))
     arguments = image, keypoints, shape.size, shape.coordinates
     peers = {
         "kornia" if kind is HardNet else "eager PyTorch": best(
             partial(pore_peers.describe, eager, *arguments)
         ),
-        "ONNX Runtime": best(partial(pore_peers.describe, onnx, *arguments, batch=32)),
     }
+    for peer, network in runtimes.items():
+        peers[peer] = best(partial(pore_peers.describe, network, *arguments, batch=32))
     for precision in PRECISIONS:
         found, ours = best(partial(kind(precision=precision).describe_all, image, keypoints))
         for peer, (expected, theirs) in peers.items():
+            if "OpenVINO" in peer and not peer.endswith(precision):
+                continue
             error = np.linalg.norm(found - expected, axis=1).max()
             if error > (1e-3 if precision == "float32" else 0.05):
                 sys.exit(f"the descriptors differ from those of {peer} by {error}")
-            target = None if "ONNX" in peer else 5 if precision == "float32" else 10
+            target = (
+                None
+                if "ONNX" in peer or "OpenVINO" in peer
+                else 5
+                if precision == "float32"
+                else 10
+            )
             step = f"{kind.__name__}, {precision}, {len(keypoints):,} patches"
             report(step, name, peer, theirs, ours, target, f"within {error:.1g}")
 

@@ -105,8 +105,8 @@ def assert_alike(summarised, whole, exact=("0.01", "0.001")):
     names = ["n_genuine", "n_impostor", "n_failed", *(f"fnmr_at_fmr_{rate}" for rate in exact)]
     names += [name for name in ("rank1", "fnir_at_fpir_0.1", "fnmr_at_dev_eer") if name in whole]
     pd.testing.assert_frame_equal(summarised[names], whole[names])
-    for name in ("eer", "auc"):
-        np.testing.assert_allclose(summarised[name], whole[name], atol=0.002)
+    for name in ("eer", "auc"):  # beyond the tail, where a level here has only 300 rows
+        np.testing.assert_allclose(summarised[name], whole[name], atol=1 / 300)
 
 
 def assert_same_tails(summary, whole):

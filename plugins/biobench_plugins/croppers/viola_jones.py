@@ -1,12 +1,13 @@
 """The box of scikit-image's frontal cascade, with the eyes levelled if they are known."""
 
 from functools import cache
-from typing import Any
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from biobench import Array, Crop, Face, FaceError, moved
+from biobench_plugins.croppers.cascade import Cascade, clusters
 from biobench_plugins.croppers.geometry import completed, levelling, warped
 from biobench_plugins.detectors.searching import scaled
 
@@ -32,20 +33,12 @@ class ViolaJones:
 def viola_jones_box(image: Array) -> Array:
     """Left, top, right and bottom of the face that is largest and nearest to the centre."""
     small, scale = scaled(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), _SEARCH_SIDE)
-    short = min(small.shape)
-    smallest = max(24, short // 8)
-    found = _cascade().detect_multi_scale(
-        small,
-        scale_factor=1.1,
-        step_ratio=1,
-        min_size=(smallest, smallest),
-        max_size=(short, short),
-        intersection_score_threshold=0.95,
-    )
-    if not found:
+    windows = _cascade().windows(small, smallest=max(24, min(small.shape) // 8), step=1.1)
+    found = clusters(windows, overlap=0.95, least=4)
+    if not len(found):
         raise FaceError("no face found")
-    sides = np.array([box["width"] for box in found])
-    centres = np.array([(box["c"], box["r"]) for box in found]) + sides[:, None] / 2
+    sides = found[:, 2]
+    centres = found[:, :2] + sides[:, None] / 2
     best = np.argmax(sides - np.linalg.norm(centres - np.array(small.shape[::-1]) / 2, axis=1))
     # A face is found at several sizes, and their median is steadier than any one of them.
     same_face = np.linalg.norm(centres - centres[best], axis=1) < sides[best] / 5
@@ -54,7 +47,7 @@ def viola_jones_box(image: Array) -> Array:
 
 
 @cache
-def _cascade() -> Any:
-    from skimage import data, feature
+def _cascade() -> Cascade:
+    from skimage import data
 
-    return feature.Cascade(data.lbp_frontal_face_cascade_filename())
+    return Cascade(Path(data.lbp_frontal_face_cascade_filename()))
