@@ -139,7 +139,7 @@ def compare(
     """
     results = [biobench.load_result(folder) for folder in (first, second)]
     one, other = (result.record.protocol for result in results)
-    if (one.trials_sha256, one.fingerprint) != (other.trials_sha256, other.fingerprint):
+    if (one.trials_key, one.fingerprint) != (other.trials_key, other.fingerprint):
         raise InputError(
             f"the results are not on the same trials and images ({one.name}, data "
             f"{one.fingerprint[:10]}; {other.name}, data {other.fingerprint[:10]})"

@@ -150,7 +150,7 @@ def unmasked_identity(protocol: ProtocolRecord) -> str:
     data = (
         protocol.fingerprint,
         protocol.training_fingerprint,
-        protocol.trials_sha256,
+        protocol.trials_key,
         crop,
         protocol.dev_sha256,
     )

@@ -4,6 +4,7 @@ import ast
 import os
 import time
 
+import numpy as np
 import pytest
 
 import biobench
@@ -54,14 +55,14 @@ def test_an_edit_discards_only_the_steps_that_use_that_code(scratch, monkeypatch
     write_people(24)
     own_file = sources._own_file
 
-    def written_after_editing(*modules):
+    def written_after_editing(*modules, system="hog"):
         for module in modules:
             (scratch / module).write_bytes(own_file(module).read_bytes() + b"# edited")
             os.utime(scratch / module, (0, 0))
         edited = lambda name: scratch / name if name in modules else own_file(name)  # noqa: E731
         monkeypatch.setattr(sources, "_own_file", edited)
         before = set(entries_folder().glob("*.npz"))
-        run(GALLERY, "hog")
+        run(GALLERY, system)
         new = [CacheEntry(path).read() for path in set(entries_folder().glob("*.npz")) - before]
         return {
             name for arrays in new for name in ("pixels", "lengths", "scores") if name in arrays
@@ -73,6 +74,11 @@ def test_an_edit_discards_only_the_steps_that_use_that_code(scratch, monkeypatch
     assert written_after_editing("biobench_plugins.classifiers.pair_features") == {"scores"}
     assert written_after_editing("biobench_plugins.extractors.histograms") == {"lengths", "scores"}
     assert "pixels" in written_after_editing("biobench.faces.geometry")
+
+    ids = [path.name for path in (scratch / "people").glob("*.png")]
+    np.savez("mine.npz", ids=ids, embeddings=np.random.default_rng(0).normal(size=(len(ids), 4)))
+    written_after_editing(system="mine.npz")
+    assert "scores" in written_after_editing("biobench.components.embeddings", system="mine.npz")
 
 
 def test_every_import_of_our_own_code_is_one_that_a_key_follows():

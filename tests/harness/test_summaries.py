@@ -1,6 +1,7 @@
 """A summary gives the figures and intervals of all its scores: in the tail exactly."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -218,6 +219,49 @@ def test_distractors_from_a_folder_are_strangers():
     with pytest.raises(InputError, match="distractors are for a gallery"):
         run(ALL_PAIRS + 'distractors = "others"')
 
+    shutil.copy("people/p2b.png", "others/again.png")
+    with pytest.raises(InputError, match=r"own images: others/again.png = p2/b"):
+        run(GALLERY + 'distractors = "others"')
+    Path("others/list.txt").write_text("p1a.png\n../people/p1b.png")
+    with pytest.raises(InputError, match="1 distractors are also the protocol's own images"):
+        run(GALLERY + 'distractors = "others/list.txt"')
+    Path("others/list.txt").write_text("p1a.png\ngone.png\nlost.png")
+    with pytest.raises(InputError, match=r"most images on .* are missing, such as .*gone"):
+        run(GALLERY + 'distractors = "others/list.txt"')
+
+
+@pytest.mark.parametrize(
+    ("listed", "message"),
+    [("0\nx\ny", "lacks 2 of the 3 distractors"), ("0\npeople/p3/b", "'people/p3/b' is among")],
+)
+def test_distractors_have_embeddings_of_their_own(listed, message):
+    vectors = write_embeddings(5)
+    ids = [f"people/{name}" if "/" in name else name for name in vectors.index]
+    np.savez("mine.npz", ids=ids, embeddings=vectors)
+    Path("lists").mkdir()
+    Path("lists/others.txt").write_text(listed)
+    with pytest.raises(InputError, match=message):
+        run(GALLERY + 'distractors = "lists/others.txt"', "mine.npz")
+
+
+def test_distractors_are_in_no_group_of_a_summary(small):
+    write_embeddings(700)
+    table = pd.read_csv("people/l.csv")
+    table.assign(side=table["subject"].str[1:].astype(int) % 3).to_csv("people/l.csv", index=False)
+    tables = both(GALLERY + 'distractors = "others.txt"\ngroups = { side = [] }', "mine.npz")
+    found, expected = (biobench.assess(r, r.kept_trials()).groups for r in map(result_of, tables))
+    assert expected[0].impostors == 100 * 59
+    for own, true in zip(found, expected, strict=True):
+        assert own.impostors == true.impostors
+        assert own.figures["fmr"].value == true.figures["fmr"].value
+
+
+def test_summaries_of_other_impostors_are_not_compared(small):
+    write_people(70)
+    first, second = (run(GALLERY + f"impostors = 30\nseed = {n}")["folder"][0] for n in (1, 2))
+    with pytest.raises(InputError, match="not on the same trials"):
+        leaderboard.compare(first, second)
+
 
 def test_verify_finds_a_summary_that_hides_its_false_matches(small):
     write_people(60)
@@ -256,3 +300,22 @@ def test_intervals_of_lfw_all_pairs_are_those_of_all_scores(shared):
         margin = 1e-6 if "0.00" in name else share * (true.high - true.low)
         own = found[name].value, found[name].low, found[name].high
         assert own == pytest.approx((true.value, true.low, true.high), abs=margin), name
+
+
+@pytest.mark.slow
+def test_a_thresholds_interval_beyond_the_tail_is_wider_by_the_stated_bound():
+    """Random subjects differ so little that the sample's own noise shows."""
+    random, subjects = np.random.default_rng(0), np.arange(4500) // 10
+    ids = [f"{number}.jpg" for number in range(len(subjects))]
+    vectors = random.normal(size=(4500, 128)) + 0.3 * random.normal(size=(450, 128))[subjects]
+    Path("people").mkdir()
+    pd.DataFrame({"subject": subjects, "path": ids}).to_csv("people/l.csv", index=False)
+    np.savez("mine.npz", ids=ids, embeddings=vectors)
+    summary, whole = map(result_of, both(ALL_PAIRS, "mine.npz"))
+    impostors = whole.trials().query("not genuine")["score"].to_numpy()
+    found, expected = (
+        biobench.assess(each, each.kept_trials()).figures["all"]["threshold_at_fmr_0.1"]
+        for each in (summary, whole)
+    )
+    for own, true in ((found.low, expected.low), (found.high, expected.high)):
+        assert np.mean(impostors >= own) == pytest.approx(np.mean(impostors >= true), rel=0.02)

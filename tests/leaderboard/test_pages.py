@@ -37,7 +37,7 @@ def picture(tag):
 
 def test_each_result_is_read_and_resampled_once(results, scratch, monkeypatch):
     calls = []
-    for owner, name in ((biobench.Result, "trials"), (boards, "make_entry")):
+    for owner, name in ((biobench.Result, "kept_trials"), (boards, "make_entry")):
         original = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *given, f=original: calls.append(f) or f(*given))
     site(scratch / "site", results / "clean")

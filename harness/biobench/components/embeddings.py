@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from biobench.core.contracts import Array, Provenance
-from biobench.core.datasets import Sample
+from biobench.core.datasets import DISTRACTOR, Sample
 from biobench.core.digests import digest, file_sha256
 from biobench.core.errors import InputError, describe, some
 from biobench.core.hooks import Component
@@ -76,13 +76,21 @@ class EmbeddingTable:
         if all(sample.encoded is not None for sample in samples):
             self._refuse_other_positions(ids, samples)
         rows = first_rows[match_ids(names.tolist(), samples)]
-        if np.mean(rows < 0) > 0.5:
-            example = samples[int(np.argmax(rows < 0))]
-            raise InputError(
-                f"{self.path} lacks {np.sum(rows < 0):,} of the {len(rows):,} samples. Its ids are "
-                f"like '{ids[0]}'; one that it lacks has the id '{example.id}' and the path "
-                f"{example.path}"
-            )
+        is_distractor = np.array([sample.subject == DISTRACTOR for sample in samples])
+        lacking = [samples[at] for at in np.flatnonzero((rows < 0) & ~is_distractor)]
+        if lacking and is_distractor.any():
+            taken = [ids[row] for row in np.unique(rows[is_distractor & (rows >= 0)])]
+            if (at := max(match_ids(taken, lacking))) >= 0:
+                raise InputError(f"the distractor '{taken[at]}' is among the protocol's images")
+        for what, chosen in (("samples", ~is_distractor), ("distractors", is_distractor)):
+            lacks = chosen & (rows < 0)
+            if lacks.sum() > chosen.sum() / 2:
+                example = samples[int(np.argmax(lacks))]
+                raise InputError(
+                    f"{self.path} lacks {lacks.sum():,} of the {chosen.sum():,} {what}. Its ids "
+                    f"are like '{ids[0]}'; one that it lacks has the id '{example.id}' and the "
+                    f"path {example.path}"
+                )
         return rows
 
     def vectors(self, stamp: object = None) -> Array:

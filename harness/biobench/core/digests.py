@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 _LIBRARIES = (
-    "biobench numba numpy onnxruntime opencv-python-headless pillow scikit-image scikit-learn "
-    "scipy torch"
+    "biobench numba numpy onnxruntime onnxruntime-gpu opencv-python-headless openvino pillow "
+    "scikit-image scikit-learn scipy torch"
 )
 
 

@@ -19,7 +19,8 @@ from biobench.execution.cache import Lease
 from biobench.pipeline.jobs import Job, perform, report_in
 from biobench.pipeline.tasks import Task
 
-_WRAPPERS = ["biobench.components.objects"]
+# Tasks reach these through `Stage.build`, and not by an import.
+_BUILT = ["biobench.components.embeddings", "biobench.components.objects"]
 
 
 class Ledger:
@@ -54,8 +55,8 @@ class Ledger:
         """Returns whether its entry is there already."""
         keys = [each.key for each in task.prerequisites]
         stamps = [self._stamps[key] for key in keys] + [self._run] * task.is_probe
-        # A guest may be wrapped in the harness's classes, as a TorchModel is.
-        modules = [task.function.__module__, perform.__module__, *_WRAPPERS * bool(task.guests)]
+        builds_ours = bool(task.guests) or any(stage.is_table for stage in task.stages)
+        modules = [task.function.__module__, perform.__module__, *_BUILT * builds_ours]
         address = digest(task.key, stamps, [*map(self._code, modules)])
         entry = self._entries[task.key] = CacheEntry.of(address, self.folder)
         if self._passing.intersection(keys):

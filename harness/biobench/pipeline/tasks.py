@@ -33,16 +33,16 @@ class Task:
         return bool(self.guests) and self.probe is None
 
     @property
-    def on_gpu(self) -> bool:
-        """Whether one of the stages that it runs has a GPU as its device."""
+    def stages(self) -> list[Stage]:
+        """Those that it runs."""
         arguments = self.arguments[0].arguments if self.is_probe else self.arguments
         lists = [each for each in arguments if isinstance(each, list)]
-        return any(
-            isinstance(stage, Stage)
-            and stage.on_gpu
-            and not (stage.compares_on_cpu and self.stage == "compare")
-            for stage in chain(arguments, *lists)
-        )
+        return [each for each in chain(arguments, *lists) if isinstance(each, Stage)]
+
+    @property
+    def on_gpu(self) -> bool:
+        compares = self.stage == "compare"
+        return any(own.on_gpu and not (own.compares_on_cpu and compares) for own in self.stages)
 
     @property
     def prerequisites(self) -> tuple["Task", ...]:

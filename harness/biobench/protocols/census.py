@@ -105,6 +105,7 @@ def labels_of(
     # A trial counts for a group of subjects only if both of its sides are in it.
     references, probes = np.broadcast_arrays(traits[:, None], traits[None])
     counts_for = np.where(references == probes, probes, -1)
+    counts_for[references < 0] = -2  # a distractor's trials are in no group, not even overall
     counts_for[..., :of_probes] = probes[..., :of_probes]
     strata = np.unique(counts_for.reshape(-1, len(features)), axis=0, return_inverse=True)[1]
     _refuse_too_many(count := strata.max() + 1)

@@ -52,12 +52,12 @@ def _on_a_list(path: Path, with_images: bool) -> Iterator[Sample]:
         raise InputError(f"distractors: no file or folder {path}")
     lines = map(str.strip, read_text(path).replace("\\", "/").splitlines())
     names, folder = list(dict.fromkeys(filter(None, lines))), path.parent
-    if not names or any(
-        os.access(folder / name, os.R_OK) for name in names[:: len(names) // 100 + 1]
-    ):
+    tried = names[:: len(names) // 1000 + 1]
+    missing = [name for name in tried if not os.access(folder / name, os.R_OK)]
+    if len(missing) <= len(tried) / 2:
         return (Sample(name, DISTRACTOR, folder / name) for name in names)
     if with_images:
-        raise InputError(f"the images that {path} lists are missing, such as {folder / names[0]}")
+        raise InputError(f"most images on {path} are missing, such as {folder / missing[0]}")
     nowhere = path / "(no image)"  # one for all, as a million paths take seconds to make
     return (Sample(name, DISTRACTOR, nowhere) for name in names)
 

@@ -65,12 +65,17 @@ class ProtocolRecord(BaseModel):
     degradation: DegradationRecord | None = None  # of the probes
 
     @property
+    def trials_key(self) -> str:
+        """The same for the same trials, whether a result keeps all scores or a summary."""
+        return self.blocks_sha256 or self.trials_sha256
+
+    @property
     def identity(self) -> tuple[str, int, str]:
         """Results are ranked together only where this agrees."""
         data: list[Any] = [
             self.fingerprint,
             self.training_fingerprint,
-            self.blocks_sha256 or self.trials_sha256,
+            self.trials_key,
             self.preparation,
         ]
         data += filter(None, [self.dev_sha256, self.degradation and self.degradation.model_dump()])

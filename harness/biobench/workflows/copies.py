@@ -8,7 +8,7 @@ import pandas as pd
 
 from biobench.components.memory import remembered_json
 from biobench.core.contracts import Array
-from biobench.core.datasets import Sample
+from biobench.core.datasets import DISTRACTOR, Sample
 from biobench.core.storage import CacheEntry
 from biobench.core.vectors import groups_of
 from biobench.faces.images import read_image, source_of
@@ -97,3 +97,13 @@ def self_comparisons(plan: Plan, copies: Copies) -> str | None:
         f"{len(same):,} of its {len(genuine):,} genuine trials compare an image with its own copy, "
         f"such as {example}; remove the copies, which `biobench data check` lists"
     )
+
+
+def copied_distractors(images: Images, copies: Copies) -> list[str]:
+    """Those that are one of the protocol's own pictures, each as "distractor = picture"."""
+    found = []
+    for rows in copies:
+        sides = {images.samples[row].subject == DISTRACTOR: images.samples[row].id for row in rows}
+        if len(sides) == 2:
+            found.append(f"{sides[True]} = {sides[False]}")
+    return found

@@ -13,7 +13,7 @@ from biobench.pipeline.preparing import face_tasks_of
 from biobench.pipeline.tasks import Task
 from biobench.protocols.layout import Batch, Images
 from biobench.protocols.plan import Plan
-from biobench.workflows.copies import copies_among, leaks, self_comparisons
+from biobench.workflows.copies import copied_distractors, copies_among, leaks, self_comparisons
 from biobench.workflows.embedding_tables import Tables
 from biobench.workflows.photos import has_large_photos, refuse_uncropped_portraits
 
@@ -141,6 +141,11 @@ def checked_faces(
     if trains and (found := leaks(plan, faces.copies)):
         pairs = [f"{first.path} = {second.path}" for first, second in found]
         raise InputError(f"{name}: one image is in both training and test: {some(pairs, 2)}")
+    if copied := copied_distractors(images, faces.copies):
+        raise InputError(
+            f"{name}: {len(copied):,} distractors are also the protocol's own images: "
+            f"{some(copied, 2)}; a distractor has to show somebody else"
+        )
     if cause := self_comparisons(plan, faces.copies):
         raise InputError(f"{name}: {cause}")
     if faces.copies:

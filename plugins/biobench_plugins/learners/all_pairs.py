@@ -80,11 +80,14 @@ class TargetLearner(LinearLearner):
             return value / len(X), distances.gradient().T @ whitened / len(X)
 
         start = self._start_scale(count) * np.eye(count, X.shape[1])
-        A, self.n_iter_ = minimise(loss, start, self.max_iter, self.tol)
+        A, self.n_iter_ = minimise(loss, start, self.max_iter, self._tolerance(count))
         return A @ basis
 
     def _start_scale(self, count: int) -> float:
         return 1
+
+    def _tolerance(self, count: int) -> float:
+        return self.tol
 
     @abstractmethod
     def _loss(self, distances: Distances, targets: Array, subjects: Array) -> float:

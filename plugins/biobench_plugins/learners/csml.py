@@ -41,9 +41,10 @@ class CSML(LinearLearner):
         graph += graph.T
 
         variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(X.T)))
-        floor = 1e-6 * variances[-1] or 1
-        start = (axes / np.sqrt(variances.clip(floor))).T[::-1][:count]
-        start /= np.linalg.norm(start)
+        # Axes along which the samples do not vary are arbitrary, and whitening would magnify them.
+        spreads = np.sqrt(np.where(variances > 1e-6 * variances[-1], variances, np.inf))
+        start = (axes / spreads).T[::-1][:count]
+        start /= np.linalg.norm(start) or 1
 
         def loss(A: Array) -> tuple[float, Array]:
             Z = X @ A.T

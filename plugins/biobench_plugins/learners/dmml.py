@@ -3,7 +3,7 @@
 import numpy as np
 
 from biobench import Array, Count
-from biobench_plugins.learners.linear import LinearLearner
+from biobench_plugins.learners.linear import LinearLearner, lowest_axes
 from biobench_plugins.learners.neighbours import nearest
 
 
@@ -19,7 +19,7 @@ class DMML(LinearLearner):
         self.k = k
 
     def _learn(self, X: Array, subjects: Array, genuine: Array, count: int) -> Array:
-        return np.linalg.eigh(marginal_matrix(X, subjects, genuine, self.k))[1][:, :count].T
+        return lowest_axes(marginal_matrix(X, subjects, genuine, self.k), count).T
 
 
 def marginal_matrix(X: Array, subjects: Array, genuine: Array, k: int) -> Array:

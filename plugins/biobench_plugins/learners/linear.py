@@ -85,6 +85,19 @@ def discriminant_basis(X: Array, subjects: Array, shrinkage: float = 1e-3) -> Ar
     return scipy.linalg.eigh(total, within)[1].T[::-1]
 
 
+def lowest_axes(matrix: Array, count: int) -> Array:
+    """The eigenvectors of the smallest eigenvalues, as columns.
+
+    Few samples leave many eigenvalues equal, and rounding would choose among them differently on
+    each CPU. Those that lie along the first features, which PCA has sorted, are taken instead.
+    """
+    values, axes = np.linalg.eigh(matrix)
+    tied = np.flatnonzero(abs(values - values[count - 1]) <= 1e-6 * np.ptp(values))
+    equals = axes[:, tied]
+    axes[:, tied] = equals @ np.linalg.eigh(equals.T * np.arange(len(matrix)) @ equals)[1]
+    return axes[:, :count]
+
+
 def minimise(
     loss: Callable[[Array], tuple[float, Array]], start: Array, max_iter: int, tol: float
 ) -> tuple[Array, int]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from scipy.linalg import orthogonal_procrustes
+from scipy.linalg import polar
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
@@ -46,9 +46,7 @@ class MDMML(TransformerMixin, BaseEstimator):
         widths = [view.shape[1] for view in views]
         padded = [np.pad(view, ((0, 0), (0, max(widths) - view.shape[1]))) for view in views]
         identity = np.eye(max(widths))
-        turns = np.array(
-            [orthogonal_procrustes(v, padded[0])[0] if self.rotate else identity for v in padded]
-        )
+        turns = np.array([_turn(view, padded[0]) if self.rotate else identity for view in padded])
         own = np.array([marginal_matrix(view, subjects, genuine, self.k) for view in padded])
         matrices = turns.transpose(0, 2, 1) @ own @ turns
         matrices += 1.01 * max(0, -np.linalg.eigvalsh(matrices).min()) * identity
@@ -62,3 +60,9 @@ class MDMML(TransformerMixin, BaseEstimator):
         views = checked_views(X, [map_.shape[1] for map_ in self.components_])
         parts = zip(views, self.components_, np.sqrt(self.alpha_), strict=True)
         return np.hstack([weight * unit_length(view @ map_.T) for view, map_, weight in parts])
+
+
+def _turn(view: Array, onto: Array) -> Array:
+    """Orthogonal Procrustes. Where few samples leave it open, it turns as little as it can."""
+    products = view.T.astype(float) @ onto
+    return polar(products + 1e-9 * np.linalg.norm(products) * np.eye(len(products)))[0]

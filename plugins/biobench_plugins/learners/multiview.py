@@ -8,7 +8,7 @@ from annotated_types import Interval
 from sklearn.utils.validation import check_array, check_consistent_length
 
 from biobench import Array, InputError
-from biobench_plugins.learners.linear import FLOATS
+from biobench_plugins.learners.linear import FLOATS, lowest_axes
 
 Exponent = Annotated[float, Interval(gt=1, le=100)]
 
@@ -32,7 +32,7 @@ def alternate(
     """
 
     def subspace(alpha: Array) -> Array:
-        return np.linalg.eigh(np.tensordot((alpha / alpha.max()) ** r, matrices, 1))[1][:, :count]
+        return lowest_axes(np.tensordot((alpha / alpha.max()) ** r, matrices, 1), count)
 
     W = subspace(np.ones(len(matrices)))
     objective = []

@@ -34,6 +34,10 @@ class NCA(TargetLearner):
         """At LDA's own scale the softmax is all but hard, and most samples give no gradient."""
         return min(1, 3 / count**0.5)
 
+    def _tolerance(self, count: int) -> float:
+        """With few components the loss has plateaus, on which the search would stop too soon."""
+        return self.tol * min(1, count / 30) ** 2
+
     def _loss(self, distances: Distances, targets: Array, subjects: Array) -> float:
         rows, first, row_of = np.unique(targets[:, 0], return_index=True, return_inverse=True)
         apart = distances.between(targets)
