@@ -12,6 +12,7 @@ from pathlib import Path
 from measuring import BIOBENCH, heading, once, row
 
 import biobench
+from biobench_plugins.keypoints.lanes import NATIVE_BFLOAT16
 
 HERE = Path(__file__).parent
 MODEL_FILE = "import torch_net as _nets\n\nnet = _nets.wrapped(_nets.network())\n"
@@ -59,6 +60,9 @@ def main(lfw, cfp, scratch):
     seconds = ours("`lfw`, `mobilefacenet`", "lfw", "mobilefacenet", f"--data=lfw={lfw}")
     beside(seconds, "script", lfw)
     beside(seconds, "bare", lfw)
+    if NATIVE_BFLOAT16:
+        options = f"--data=lfw={lfw}", "--set=mobilefacenet.precision=bfloat16"
+        ours("the same in bfloat16", "lfw", "mobilefacenet", *options)
 
     (model := scratch / "net.py").write_text(MODEL_FILE)
     beside(

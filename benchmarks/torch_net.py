@@ -41,9 +41,10 @@ def network():
     net = nn.Sequential(*layers, layer(512, 128, 1, is_linear=True), nn.Flatten())
     for module in net.modules():
         module.momentum = 1
-    with torch.no_grad():  # so that batch norm keeps the signal alive
-        net(torch.randn(8, 3, 112, 112))
-    return net.eval()
+    # So that batch norm keeps the signal alive. In float32, it would vary with the threads.
+    with torch.no_grad():
+        net.double()(torch.randn(2, 3, 112, 112).double())
+    return net.float().eval()
 
 
 def wrapped(net):

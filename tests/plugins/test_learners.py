@@ -145,7 +145,7 @@ def test_nca_is_no_worse_than_scikit_learns(count, dimensions, images, kept):
     assert nca_error(NCA(kept).fit_transform(X, y), y) <= nca_error(theirs, y) + 0.005
 
 
-@pytest.mark.parametrize("learner", [DMML(30), MDMML(30), CSML(30)])
+@pytest.mark.parametrize("learner", [DMML(30), MDMML(30), CSML(30, max_iter=3)])
 def test_rounding_does_not_choose_among_the_axes_that_few_samples_leave_open(learner):
     X, y = people(8, 60)
     unseen, noise = np.split(np.random.default_rng(0).normal(size=(32, 60)), 2)

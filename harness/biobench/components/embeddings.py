@@ -77,7 +77,7 @@ class EmbeddingTable:
             self._refuse_other_positions(ids, samples)
         rows = first_rows[match_ids(names.tolist(), samples)]
         is_distractor = np.array([sample.subject == DISTRACTOR for sample in samples])
-        lacking = [samples[at] for at in np.flatnonzero((rows < 0) & ~is_distractor)]
+        lacking = [samples[at] for at in np.flatnonzero((rows < 0) & ~is_distractor).tolist()]
         if lacking and is_distractor.any():
             taken = [ids[row] for row in np.unique(rows[is_distractor & (rows >= 0)])]
             if (at := max(match_ids(taken, lacking))) >= 0:

@@ -26,8 +26,10 @@ def stable_order(numbers: Array) -> Array:
     """As a stable `argsort`. Sorting whole numbers with their positions is many times as fast."""
     bits = len(numbers).bit_length()
     is_whole = numbers.dtype.kind in "iu" and len(numbers) and numbers.min() >= 0
-    if not is_whole or int(numbers.max()).bit_length() + bits > 63:
+    if not is_whole or (width := int(numbers.max()).bit_length()) + bits > 63:
         return np.argsort(numbers, kind="stable")
+    if width <= 8:  # numpy sorts bytes by counting them
+        return np.argsort(numbers.astype(np.uint8), kind="stable")
     packed = numbers.astype(np.int64)
     packed <<= bits
     packed |= np.arange(len(numbers))

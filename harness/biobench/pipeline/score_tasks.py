@@ -12,7 +12,7 @@ from biobench.core.contracts import Array, Template
 from biobench.core.datasets import Block
 from biobench.core.errors import InputError
 from biobench.core.storage import CacheEntry
-from biobench.core.vectors import distinct, groups_of
+from biobench.core.vectors import distinct, groups_of, stable_order
 from biobench.evaluation.thresholds import best_threshold
 from biobench.pipeline.cost import Stopwatch
 from biobench.pipeline.features import Features
@@ -194,11 +194,14 @@ def classified(classifier: Any, views: Sequence[Features], pairs: Array, watch: 
 
     size = max(1, _PAIR_BLOCK_VALUES // sum(view.width for view in views))
     scores = np.empty(len(pairs))
+    # A list's own order may give its labels away.
+    order = stable_order(pairs[:, 1].astype(np.int64) << 32 | pairs[:, 0])
     for start in range(0, len(pairs), size):
-        block = [view[pairs[start : start + size]] for view in views]
+        chosen = order[start : start + size]
+        block = [view[pairs[chosen]] for view in views]
         with watch.timing(len(block[0])):
             output = classifier.decision_function(block)
-        scores[start : start + size] = checked(output, (len(block[0]),))
+        scores[chosen] = checked(output, (len(block[0]),))
     return scores
 
 

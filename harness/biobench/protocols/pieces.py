@@ -8,7 +8,7 @@ import numpy as np
 
 from biobench.core.contracts import Array
 from biobench.core.datasets import Block
-from biobench.core.vectors import stable_order
+from biobench.core.vectors import groups_of, stable_order
 
 # In trials. The largest takes some seconds, so that one scheduler can feed a thousand workers.
 _SMALLEST_SHARE, _LARGEST_SHARE = 1 << 24, 1 << 29
@@ -72,9 +72,12 @@ def rectangles(block: Block, height: int, width: int) -> Iterator[Block]:
 def shares(block: Block, most_listed: int) -> Iterator[Block]:
     """A large block in parts for a task each, with its labels. They depend on the block alone."""
     if not block.crossed:
-        for piece in pieces([block], [0], most_listed):
-            genuine = None if block.genuine is None else block.genuine[piece.firsts]
-            yield replace(piece.block, genuine=genuine)
+        # By their probes, so that each part is a dense piece of the matrix.
+        counts = np.bincount(block.probes)
+        parts = ((np.cumsum(counts) - counts) // most_listed).astype(np.uint16)[block.probes]
+        for own in groups_of(parts):
+            genuine = None if block.genuine is None else block.genuine[own]
+            yield Block(block.references[own], block.probes[own], genuine=genuine)
         return
     area = min(max(len(block) // _ENOUGH_SHARES, _SMALLEST_SHARE), _LARGEST_SHARE)
     down = math.ceil(len(block.probes) / max(area**0.5, area / len(block.references)))
