@@ -116,7 +116,10 @@ def description(name, bgr, kind):
         for peer, (expected, theirs) in peers.items():
             if "OpenVINO" in peer and not peer.endswith(precision):
                 continue
-            error = np.linalg.norm(found - expected, axis=1).max()
+            exact = peers["ONNX Runtime"][0] if peer.endswith("bfloat16") else expected
+            error, their_error = (
+                np.linalg.norm(x - exact, axis=1).max() for x in (found, expected)
+            )
             if error > (1e-3 if precision == "float32" else 0.05):
                 sys.exit(f"the descriptors differ from those of {peer} by {error}")
             target = (
@@ -127,7 +130,8 @@ def description(name, bgr, kind):
                 else 10
             )
             step = f"{kind.__name__}, {precision}, {len(keypoints):,} patches"
-            report(step, name, peer, theirs, ours, target, f"within {error:.1g}")
+            same = f"within {error:.1g}" + f"; the peer {their_error:.1g}" * bool(their_error)
+            report(step, name, peer, theirs, ours, target, same)
 
 
 def by_faiss(first, second):

@@ -41,10 +41,13 @@ def network():
     net = nn.Sequential(*layers, layer(512, 128, 1, is_linear=True), nn.Flatten())
     for module in net.modules():
         module.momentum = 1
-    # So that batch norm keeps the signal alive. In float32, it would vary with the threads.
+    # So that batch norm keeps the signal alive. On one thread, every process gets the same.
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
     with torch.no_grad():
-        net.double()(torch.randn(2, 3, 112, 112).double())
-    return net.float().eval()
+        net(torch.randn(8, 3, 112, 112))
+    torch.set_num_threads(threads)
+    return net.eval()
 
 
 def wrapped(net):
