@@ -37,6 +37,7 @@ def test_hardnet_pp_conforms_with_weights_of_its_layout():
 def test_sphereface_equals_the_network_built_of_modules(tmp_path):
     torch.manual_seed(0)
     images, given = faces(112, 96, 2)
+    images = np.concatenate([images, images[:, :, ::-1]])
     x = (torch.tensor(images).permute(0, 3, 1, 2).contiguous().float() - 127.5) / 128
     layers = nn.ModuleDict()
 
@@ -53,10 +54,10 @@ def test_sphereface_equals_the_network_built_of_modules(tmp_path):
             x = x + through(inner, f"{stage}_{2 * pair + 1}", channels, 1)
     layers["fc5"], layers["fc6"] = nn.Linear(512 * 7 * 6, 512), nn.Linear(512, 10)
     torch.save(layers.state_dict(), tmp_path / "sphere.pth")
-    expected = layers["fc5"](x.view(2, -1)).detach()
-    np.testing.assert_allclose(
-        SphereFace(tmp_path / "sphere.pth").extract(given), expected, atol=2e-3
-    )
+    plain, mirrored = layers["fc5"](x.view(4, -1)).detach().split(2)
+    for flip, expected in ((False, plain), (True, torch.hstack([plain, mirrored]))):
+        found = SphereFace(tmp_path / "sphere.pth", flip=flip).extract(given)
+        np.testing.assert_allclose(found, expected, atol=2e-3)
     assert_conforms("sphereface", tmp_path / "sphere.pth")
 
 

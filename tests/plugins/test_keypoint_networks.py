@@ -8,6 +8,7 @@ import safetensors.torch
 import torch
 
 import biobench
+from biobench_plugins.keypoints import gms_inliers
 from biobench_plugins.classifiers.cosine import products_on
 from biobench_plugins.keypoints import detect_pores
 from biobench_plugins.keypoints.architecture import ARCHITECTURES
@@ -174,3 +175,23 @@ def test_the_gpus_search_and_cosines_equal_the_cpus(precision):
     assert np.array_equal(found, expected)
     assert not len(ours.mutual_neighbours(ours.pack(np.empty((0, 0))), ours.pack(sides[0])))
     np.testing.assert_allclose(products_on(device, *sides), first @ second.T, atol=1e-6)
+
+
+def test_gms_takes_the_probe_first_with_the_authors_weights(tmp_path):
+    torch.save(random_network(5).state_dict(), theirs := tmp_path / "PoreNet.pth")
+    random = np.random.default_rng(0)
+    points, size = random.uniform(0, 300, (900, 2)).astype(np.float32), np.array([300, 300])
+    descriptors = biobench.unit_length(random.normal(size=(900, 128))).astype(np.float32)
+    moved = (0.7 * points + random.normal(40, 9, points.shape)).astype(np.float32)
+    probe, reference = (
+        {"points": each, "descriptors": descriptors, "size": size} for each in (points, moved)
+    )
+    demos, ours = (gms_inliers(a, size, b, size).sum() for a, b in ((points, moved), (moved, points)))
+    assert demos != ours
+    for given, expected in (
+        ({}, ours),
+        ({"gms_first": "probe"}, demos),
+        ({"weights": theirs}, demos),
+        ({"weights": theirs, "gms_first": "reference"}, ours),
+    ):
+        assert PoreNet(**given).compare([probe], [reference]).item() == expected

@@ -155,7 +155,10 @@ def plan_of(
     found = facts(design, tested, layout.images, trials_digest(trials))
     as_published, differences = compared(protocol.published, found, design)
     record = ProtocolRecord(
-        **protocol.model_dump(include=set(ProtocolRecord.model_fields) - {"groups", "headline"}),
+        **protocol.model_dump(
+            include=set(ProtocolRecord.model_fields), exclude={"groups", "headline", "caveat"}
+        ),
+        caveat=protocol.caveat_on(found["fingerprint"]),
         **{key: found[key] for key in ("fingerprint", "training_fingerprint", "trials_sha256")},
         preparation=protocol.faces.recorded(),
         as_published=as_published,

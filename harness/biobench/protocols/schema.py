@@ -12,6 +12,7 @@ from biobench.faces.preparation import Preparation
 
 LIST_ENGINE = "trial-list"
 _HEADLINE = r"^(accuracy|auc|eer|hter|rank1|(fnmr|tar)_at_fmr_0\.\d+(_mean)?)$"
+_UNCONFIRMED = "The images are a third party's copy, which was not compared with the owners' files."
 
 
 class Published(Section):
@@ -45,6 +46,7 @@ class ProtocolKeys(Section):
     shares_people_with: list[str] = Field(default_factory=list)  # published training sets
     baselines: list[str] = Field(default_factory=list)
     published: Published | None = None
+    unconfirmed_copies: list[str] = Field(default_factory=list)  # their fingerprints
 
 
 class Protocol(ProtocolKeys):
@@ -53,6 +55,11 @@ class Protocol(ProtocolKeys):
 
     def built_engine(self) -> Engine:
         return registry().find(self.engine, "engine").build(**self.engine_keys)
+
+    def caveat_on(self, fingerprint: str) -> str:
+        if fingerprint in self.unconfirmed_copies:
+            return f"{self.caveat} {_UNCONFIRMED}".strip()
+        return self.caveat
 
     def headline_for(self, has_folds: bool, has_dev: bool) -> str:
         return self.headline or ("accuracy" if has_folds else "hter" if has_dev else "eer")

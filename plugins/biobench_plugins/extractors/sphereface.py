@@ -36,6 +36,7 @@ class SphereFace:
     """Each stage is a convolution of stride 2, then residual pairs; each has a PReLU after it."""
 
     weights: Path | None = None
+    flip: bool = True  # append the mirror image's features, as the authors' evaluation does
     device: Device = "cpu"
 
     view = View(size=(96, 112), colour="bgr", points=_POINTS)
@@ -58,14 +59,18 @@ class SphereFace:
             )
             return functional.prelu(x, state[f"relu{name}.weight"])
 
-        features = []
-        for images in torch.from_numpy(np.stack([face.image for face in faces])).split(_BATCH):
+        def network(images: torch.Tensor) -> torch.Tensor:
             x = (images.to(device).permute(0, 3, 1, 2) - 127.5) / 128
             for stage, (_, layers) in enumerate(_STAGES, start=1):
                 x = layer(x, f"{stage}_1", stride=2)
                 for first in range(2, layers, 2):
                     x = x + layer(layer(x, f"{stage}_{first}"), f"{stage}_{first + 1}")
-            features.append(functional.linear(x.flatten(1), state["fc5.weight"], state["fc5.bias"]))
+            return functional.linear(x.flatten(1), state["fc5.weight"], state["fc5.bias"])
+
+        features = []
+        for images in torch.from_numpy(np.stack([face.image for face in faces])).split(_BATCH):
+            views = [images, images.flip(2)] if self.flip else [images]
+            features.append(torch.hstack([network(view) for view in views]))
         return torch.cat(features).cpu().numpy()
 
     def _loaded(self) -> Weights:

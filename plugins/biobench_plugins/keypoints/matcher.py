@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from annotated_types import Gt
@@ -23,6 +23,7 @@ class KeypointMatcher(ABC):
     """Scores two faces by how many mutual nearest neighbours GMS keeps."""
 
     gms_threshold: Positive = 6.0
+    gms_first: Literal["auto", "reference", "probe"] = "auto"  # GMS is not symmetric
 
     def __post_init__(self) -> None:
         check_parameters(self)
@@ -34,6 +35,10 @@ class KeypointMatcher(ABC):
     @property
     def arithmetic(self) -> Precision:
         return "float32"
+
+    @property
+    def probe_is_first(self) -> bool:
+        return self.gms_first == "probe"
 
     @property
     def search(self) -> Search:
@@ -64,7 +69,9 @@ class KeypointMatcher(ABC):
 
     def _inliers(self, probe: Template, reference: Template, matches: Array) -> Array:
         points, others = probe["points"][matches[:, 0]], reference["points"][matches[:, 1]]
-        kept = gms_inliers(others, reference["size"], points, probe["size"], self.gms_threshold)
+        sides = (others, reference["size"]), (points, probe["size"])
+        first, second = sides[::-1] if self.probe_is_first else sides
+        kept = gms_inliers(*first, *second, self.gms_threshold)
         return np.stack([points[kept], others[kept]], axis=1)
 
 

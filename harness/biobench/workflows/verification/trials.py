@@ -16,11 +16,12 @@ _ONLY_FROM_THE_DATA = {
     "fingerprint",
     "training_fingerprint",
     "as_published",
+    "caveat",
     "groups",
     "sample_groups",
     "blocks_sha256",
 }
-_FROM_THE_FILE = {"name", "version", "engine", "dataset", "caveat", "shares_people_with"}
+_FROM_THE_FILE = {"name", "version", "engine", "dataset", "shares_people_with"}
 
 
 def check_trials(
@@ -30,9 +31,11 @@ def check_trials(
     claimed = record.protocol.model_copy(update={"degradation": None})  # which is checked apart
     if trials_digest(trials) != claimed.trials_sha256:
         raise Failed(f"{record.table_name} does not hold the trials that result.json names")
+    # Format 1 knew of no copies, and had no digest of the blocks.
+    is_first = record.format_version == 1
+    _compare(claimed, {"caveat": protocol.caveat_on("" if is_first else claimed.fingerprint)})
     if plan:
-        # Format 1 had no digest of the blocks.
-        unknown = {"blocks_sha256"} if record.format_version == 1 else set()
+        unknown = {"blocks_sha256", "caveat"} if is_first else set()
         _compare(claimed, plan.record.model_dump(exclude=unknown))
         copy = " (not the published set)" if claimed.as_published is False else ""
         return f"exactly {protocol.name}'s on this data{copy}"
