@@ -253,3 +253,19 @@ def test_a_step_that_was_turned_off_cannot_pass_for_the_default(fam, system, set
     assert failed(folder, fam=fam) == []
     doctor(folder, record=lambda r: r.update(settings={}, label=system))
     assert failed(folder, fam=fam) == ["scores"]
+
+
+def test_a_result_on_an_unconfirmed_copy_says_so_and_cannot_drop_that(cli, fam):
+    fingerprint = biobench.check_data("fam", fam).fingerprint
+    Path("p.toml").write_text(f'extends = "fam"\nunconfirmed_copies = ["{fingerprint}"]')
+    folder = run("p.toml", "hog", data={"fam": fam})
+    assert "third party's copy" in cli("report", folder).out
+    assert "third party's copy" not in cli("report", run("fam", "hog", data={"fam": fam})).out
+
+    def verdict():
+        table = biobench.verify(folder, {"fam": fam}, protocol="p.toml", jobs=0)
+        return table.set_index("check")["status"]["trials"]
+
+    assert verdict() == "passed"
+    doctor(folder, record=lambda content: content["protocol"].update(caveat=""))
+    assert verdict() == "FAILED"

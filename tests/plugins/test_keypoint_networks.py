@@ -8,9 +8,8 @@ import safetensors.torch
 import torch
 
 import biobench
-from biobench_plugins.keypoints import gms_inliers
 from biobench_plugins.classifiers.cosine import products_on
-from biobench_plugins.keypoints import detect_pores
+from biobench_plugins.keypoints import detect_pores, gms_inliers
 from biobench_plugins.keypoints.architecture import ARCHITECTURES
 from biobench_plugins.keypoints.inference import FastNetwork
 from biobench_plugins.keypoints.learned import describe_with
@@ -186,7 +185,9 @@ def test_gms_takes_the_probe_first_with_the_authors_weights(tmp_path):
     probe, reference = (
         {"points": each, "descriptors": descriptors, "size": size} for each in (points, moved)
     )
-    demos, ours = (gms_inliers(a, size, b, size).sum() for a, b in ((points, moved), (moved, points)))
+    demos, ours = (
+        gms_inliers(a, size, b, size).sum() for a, b in ((points, moved), (moved, points))
+    )
     assert demos != ours
     for given, expected in (
         ({}, ours),

@@ -12,7 +12,7 @@ from biobench.faces.preparation import Preparation
 
 LIST_ENGINE = "trial-list"
 _HEADLINE = r"^(accuracy|auc|eer|hter|rank1|(fnmr|tar)_at_fmr_0\.\d+(_mean)?)$"
-_UNCONFIRMED = "The images are a third party's copy, which was not compared with the owners' files."
+_UNCONFIRMED = "Measured on a third party's copy, which was not compared with the owners' files."
 
 
 class Published(Section):
