@@ -16,7 +16,6 @@ _ONLY_FROM_THE_DATA = {
     "fingerprint",
     "training_fingerprint",
     "as_published",
-    "caveat",
     "groups",
     "sample_groups",
     "blocks_sha256",
@@ -31,12 +30,15 @@ def check_trials(
     claimed = record.protocol.model_copy(update={"degradation": None})  # which is checked apart
     if trials_digest(trials) != claimed.trials_sha256:
         raise Failed(f"{record.table_name} does not hold the trials that result.json names")
-    # Format 1 knew of no copies, and had no digest of the blocks.
-    is_first = record.format_version == 1
-    _compare(claimed, {"caveat": protocol.caveat_on("" if is_first else claimed.fingerprint)})
+    if record.format_version == 1:  # which knew of no copies, and of no people in training sets
+        protocol = protocol.model_copy(update={"unconfirmed_copies": [], "shares_people_with": []})
+    stated = protocol.model_dump(include=_FROM_THE_FILE)
+    _compare(claimed, stated | {"caveat": protocol.caveat_on(claimed.fingerprint)})
+    checked = {*stated, "caveat"}
     if plan:
-        unknown = {"blocks_sha256", "caveat"} if is_first else set()
-        _compare(claimed, plan.record.model_dump(exclude=unknown))
+        # Format 1 had no digest of the blocks.
+        unknown = {"blocks_sha256"} if record.format_version == 1 else set()
+        _compare(claimed, plan.record.model_dump(exclude=checked | unknown))
         copy = " (not the published set)" if claimed.as_published is False else ""
         return f"exactly {protocol.name}'s on this data{copy}"
 
@@ -50,12 +52,10 @@ def check_trials(
         drawn_again = make_plan(protocol, named, False, True, (), not record.is_summary).record
         # The order of a summary's genuine trials is that of the images' content.
         unknown = _ONLY_FROM_THE_DATA | ({"trials_sha256"} if record.is_summary else set())
-        _compare(claimed, drawn_again.model_dump(exclude=unknown))
+        _compare(claimed, drawn_again.model_dump(exclude=checked | unknown))
     else:
-        stated = protocol.model_dump(include=_FROM_THE_FILE)
-        stated["preparation"] = protocol.faces.recorded()
-        stated["headline"] = protocol.headline_for(claimed.has_folds, bool(claimed.dev_sha256))
-        _compare(claimed, stated)
+        headline = protocol.headline_for(claimed.has_folds, bool(claimed.dev_sha256))
+        _compare(claimed, {"preparation": protocol.faces.recorded(), "headline": headline})
 
     pinned = protocol.published
     if pinned and pinned.trials_sha256:
