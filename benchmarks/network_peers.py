@@ -14,7 +14,7 @@ import biobench
 
 MODELS = biobench.models_folder()
 POINTS = np.array(biobench.ARCFACE.points)
-BATCH = 8  # the fastest here; at the usual 64, the loop takes almost three times as long
+BATCH = 8  # faster on a CPU than the usual 64
 
 
 def listed(lfw):

@@ -51,7 +51,7 @@ def metrics(folder):
 
     def figures():
         scores = biobench.Scores(genuine, impostor)
-        return [scores.eer(), *map(scores.fnmr_at_fmr, biobench.FMR_TARGETS), scores.auc()]
+        return [scores.eer(), *map(scores.fnmr_at_fmr, (0.1, 0.01, 0.001)), scores.auc()]
 
     ours, found = timed(figures)
     row("EER, AUC and three FNMRs of 10⁷ scores; bob.measure", theirs, ours, expected, found)

@@ -99,3 +99,11 @@ def test_manual_works_from_disk_and_asks_no_host(manual):
         expect(found).to_be_attached(timeout=30_000)
     assert [url for url in requests if not url.startswith(("file:", "blob:", "data:"))] == []
     assert errors == []
+
+
+def test_the_benchmarks_use_only_names_that_exist():
+    """They take too long to run here."""
+    text = "\n".join(path.read_text("utf-8") for path in ROOT.glob("benchmarks/*.py"))
+    used = set(re.findall(r"(?<![\w.])(?<!from )(biobench\.\w+)", text))
+    assert "biobench.run" in used
+    assert used <= PUBLIC.keys()
