@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numba import njit
 
 from biobench import Array
 
@@ -41,7 +42,7 @@ def draw(subject: str, view: str, shot: Shot, size: int, extent: float) -> tuple
 
     rows, columns = np.mgrid[:size, :size]
     flat = ((columns + 1j * rows - centre) / scale).astype(np.complex64)
-    angle = np.arcsin((flat.real / _RADIUS).clip(-1, 1))
+    angle = _arcsin((flat.real / _RADIUS).clip(-1, 1))
     x = _RADIUS * (angle - np.float32(yaw))
     y = flat.imag + np.float32(0.07 * smile) * _blob(abs(x), flat.imag, 0.4, 0.45, 0.3, 0.35)
     colour, points = _paint(person, moment, x, y, shot.makeup, smile, size)
@@ -103,6 +104,12 @@ def _paint(
     ):
         colour += shape[..., None] * (np.asarray(paint, np.float32) - colour)
     return colour, np.array([(-eye, -0.5), (eye, -0.5), (0, nose), (-mouth, 0.5), (mouth, 0.5)])
+
+
+@njit(cache=True)
+def _arcsin(values: Array) -> Array:
+    """The C library's. numpy's rounds otherwise with AVX-512, which would give other images."""
+    return np.arcsin(values)
 
 
 def _blob(x: Array, y: Array, at_x: float, at_y: float, width: float, height: float) -> Array:
