@@ -76,8 +76,13 @@ def test_somebody_elses_page_is_not_overwritten(cli, results, scratch):
 
 
 def test_the_baselines_pages_say_what_a_stranger_needs(scratch):
-    patterns = ("lfwcrop/porenet-*", "lfwcrop/fusion-*", "london-heldout*/[pm][ol][rb]*")
-    site("site", *(folder for pattern in patterns for folder in BASELINES.glob(pattern)))
+    patterns = ("lfwcrop/fusion-*", "london-heldout*/porenet-*", "london-heldout*/mlbp-*")
+    on_small_faces = Path(__file__).parents[1] / "stored/flat"  # porenet, which finds no pores
+    site(
+        "site",
+        on_small_faces,
+        *(folder for pattern in patterns for folder in BASELINES.glob(pattern)),
+    )
     masked = page("protocols/london-heldout-occluded.html")
     assert all(
         text in masked.text for text in ("CC BY 4.0", "90 trials are genuine", "E-Ha: happy")

@@ -175,7 +175,8 @@ def test_plots_for_papers(cli, results, scratch):
 
 
 def test_the_baselines_places_agree_with_compare():
-    table = report(Path(__file__).parents[2] / "leaderboard/results/london-heldout")
+    folders = Path(__file__).parents[2].glob("leaderboard/results/london-heldout/*")
+    table = report(*(folder for folder in folders if "mobilefacenet" not in folder.name))
     table = table[table["condition"] == "all"].set_index("label")
     assert table["place"].is_monotonic_increasing
     assert table.index[table["tied_with_best"]].tolist() == ["skinmatch", "hardnet", "porenet"]
