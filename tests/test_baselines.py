@@ -12,7 +12,11 @@ RESULTS = Path(__file__).parents[1] / "leaderboard/results"
 @pytest.mark.slow
 def test_all_verify_without_data_and_stay_small():
     table = biobench.verify(RESULTS, jobs=0)
-    assert set(table["status"][table["check"] != "scores"]) == {"passed"}
+    protocols = table["result"].map(lambda folder: Path(folder).parent.name)
+    # These pin no trials, as we have only a third party's copy of their lists.
+    needs_data = protocols.isin(["fam", "cfp-ff", "cfp-fp"]) & (table["check"] == "trials")
+    assert set(table["status"][needs_data]) == {"not checked"}
+    assert set(table["status"][~needs_data & (table["check"] != "scores")]) == {"passed"}
     assert sum(path.stat().st_size for path in RESULTS.rglob("*.*")) < 20e6
 
 
