@@ -26,7 +26,6 @@ from biobench.evaluation.searches import gallery_size, mean_cmc
 from biobench.evaluation.subjects import has_subjects
 from biobench.protocols.record import ProtocolRecord
 from biobench.protocols.table import NAME_COLUMNS, trials_digest
-from biobench.results.records import TABLE_NAMES
 from biobench.results.storing import Result, Scored
 
 _Found = Iterator[tuple[tuple[str, ...], Estimate]]
@@ -78,7 +77,7 @@ def assess(
     """
     protocol, points = result.record.protocol, points or OperatingPoints()
     if trials_digest(trials) != protocol.trials_sha256:
-        table = TABLE_NAMES[result.record.is_summary]
+        table = result.record.table_name
         raise InputError(f"{result.folder}: {table} lacks the trials that result.json names")
     scored = Scored(trials, result.dev_trials())
     source = trials if scored.dev is None else scored.dev
