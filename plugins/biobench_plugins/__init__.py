@@ -25,8 +25,8 @@ def biobench_components() -> Iterable[Component]:
     methods = extractors, steps, learners, classifiers, matchers, scores
     for kind in (*methods, detectors, croppers, degradations):
         yield from map(described, kind.COMPONENTS)
-    summary = "For small faces: two mirrored textures, whitened within subjects and fused"
-    yield Component("system", "fusion", "mlbp,lpq+wccn", summary, trained_on="nothing")
+    summary = "For small faces: Fisher vectors and two textures, whitened within subjects and fused"
+    yield Component("system", "fusion", "fisher,mlbp,lpq+wccn", summary, trained_on="nothing")
 
 
 @hookimpl

@@ -16,6 +16,10 @@ _ABOUT: dict[str, tuple[str, list[Reference]]] = {
     "lbp": ("Counts small patterns of brighter and darker pixels in a grid of cells.", [by.LBP]),
     "mlbp": ("Counts patterns of brighter and darker pixels on three rings.", [by.MLBP]),
     "lpq": ("Counts patterns of local phase, which blur hardly changes.", [by.LPQ]),
+    "fisher": (
+        "Sums how the edges in small windows differ from the usual ones in that part of a face.",
+        [by.FISHER],
+    ),
     "hog": ("Counts the directions of edges in a grid of cells.", [by.HOG]),
     "sift": ("Describes the edges around each point of a fixed grid.", [by.SIFT]),
     "tplbp": ("Counts which of two small patches is more like a third between them.", [by.TPLBP]),
@@ -64,6 +68,11 @@ _ABOUT: dict[str, tuple[str, list[Reference]]] = {
         "biobench's own matcher. It flattens the skin into a frontal map, and scores how well one "
         "smooth motion explains two such maps. It was trained on 72 people of the London set.",
         [],
+    ),
+    "hybrid": (
+        "biobench's own matcher. It adds the scores of mobilefacenet and skinmatch. The network "
+        "counts for less where the eyes or the mouth are hidden, and the skin where it is blurred.",
+        [by.MOBILEFACENET],
     ),
     "snorm": ("", [by.SNORM]),
 }

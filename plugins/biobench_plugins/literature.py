@@ -48,6 +48,12 @@ LPQ = Reference(
     "International Conference on Image and Signal Processing",
     2008,
 )
+FISHER = Reference(
+    "Karen Simonyan and Omkar M. Parkhi and Andrea Vedaldi and Andrew Zisserman",
+    "Fisher vector faces in the wild",
+    "British Machine Vision Conference",
+    2013,
+)
 HOG = Reference(
     "Navneet Dalal and Bill Triggs",
     "Histograms of oriented gradients for human detection",

@@ -16,6 +16,7 @@ WITHOUT_WEIGHTS = {
     "sface",
     "sphereface",
     "mobilefacenet",
+    "hybrid",
     "yunet",
     "yunet-160",
 }
@@ -35,7 +36,7 @@ def _one_worker_for_all():
         yield
 
 
-@pytest.mark.parametrize("name", ["mobilefacenet", "yunet", "yunet-160"])
+@pytest.mark.parametrize("name", ["mobilefacenet", "hybrid", "yunet", "yunet-160"])
 def test_the_built_ins_that_download_their_weights_pass(shared, name):
     assert set(biobench.check_plugin(name)["status"]) == {"passed"}
 

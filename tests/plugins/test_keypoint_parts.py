@@ -114,7 +114,7 @@ def test_the_kernels_give_the_same_on_a_cpu_without_avx512(tmp_path):
         "NUMBA_CPU_FEATURES": "",
         "NUMBA_CACHE_DIR": str(tmp_path),
     }
-    others = ("test_keypoint_networks.py", "test_own_systems.py")
+    others = ("test_keypoint_networks.py", "test_skinmatch.py")
     files = [__file__, *(str(Path(__file__).with_name(name)) for name in others)]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen, *files]
     done = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True)

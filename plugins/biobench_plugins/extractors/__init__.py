@@ -9,6 +9,7 @@ _UNTRAINED = [
     ("tplbp", "TPLBP", "Three-patch local binary patterns", "Wolf, Hassner and Taigman 2008"),
     ("mlbp", "MultiscaleLBP", "Mirrored LBP at three scales", "after Ojala et al. 2002"),
     ("lpq", "LPQ", "Mirrored local phase quantisation", "after Ojansivu and Heikkilä 2008"),
+    ("fisher", "Fisher", "Fisher vectors of dense SIFT", "after Simonyan et al. 2013"),
 ]
 COMPONENTS = [
     *(

@@ -1,9 +1,8 @@
-"""What the features of `fusion` share: overlapping cells, and a face added to its mirror image."""
+"""What `mlbp` and `lpq` share: overlapping cells, and a face added to its mirror image."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Annotated
 
 import numpy as np
@@ -11,6 +10,7 @@ from annotated_types import Interval
 
 from biobench import Array, Face, Steps, View
 from biobench_plugins.extractors.histograms import SIDE, cell_histograms, in_blocks
+from biobench_plugins.smoothing import gaussian_rows
 
 _FINE_CELLS = 16  # along a side; counting in these first spares a pass over every pixel
 
@@ -48,12 +48,3 @@ class MirroredExtractor(ABC):
         weights = gaussian_rows(self.cells, _FINE_CELLS, 0.47 * _FINE_CELLS / self.cells)
         rows = weights @ fine.reshape(len(codes), _FINE_CELLS, -1)
         return np.sqrt(weights @ rows.reshape(len(codes), self.cells, _FINE_CELLS, -1))
-
-
-@cache
-def gaussian_rows(count: int, side: int, sigma: float) -> Array:
-    """(count, side) weights, of Gaussians that are spread evenly along one axis."""
-    centres = (np.arange(count) + 0.5) * side / count - 0.5
-    weights = np.exp(-0.5 * ((np.arange(side) - centres[:, None]) / sigma) ** 2)
-    weights[weights < 1e-6] = 0  # or products would be slowed by denormal numbers
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)

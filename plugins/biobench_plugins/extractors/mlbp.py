@@ -5,7 +5,8 @@ import numpy as np
 from biobench import Array
 from biobench_plugins.extractors.histograms import SIDE, Shifted
 from biobench_plugins.extractors.lbp import UNIFORM_BIN
-from biobench_plugins.extractors.mirrored import MirroredExtractor, gaussian_rows
+from biobench_plugins.extractors.mirrored import MirroredExtractor
+from biobench_plugins.smoothing import gaussian_rows
 
 _SCALES = ((1, 0.4), (2, 0.6), (3, 1.0))  # the ring's radius, and the blur before it
 

@@ -60,4 +60,11 @@ COMPONENTS: list[Component] = [
         "",
         _LONDON,
     ),
+    _matcher(
+        "hybrid",
+        "hybrid:Hybrid",
+        "for high-resolution faces: mobilefacenet and skinmatch, weighed by what is visible",
+        "",
+        f"MS-Celeb-1M and {_LONDON}",
+    ),
 ]

@@ -1,11 +1,13 @@
 """The network of `skinmatch`. A descriptor's length is how much its piece of skin should count."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from biobench import Array
-from biobench_plugins.skin.architecture import CELL, LAYERS
+from biobench_plugins.skin.architecture import CELL, LAYERS, shapes
 
 _MARGIN = 4  # cells of unseen skin around a map, so that its edge looks like a mask's
 
@@ -23,6 +25,12 @@ class SkinNetwork(nn.Module):
             inputs = channels
         self.features = nn.Sequential(*layers[:-1])
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @classmethod
+    def trained(cls, arrays: Mapping[str, Array], device: str) -> "SkinNetwork":
+        network = cls()
+        network.load_state_dict({name: torch.tensor(arrays[name]) for name in shapes()})
+        return network.to(device).eval()
 
     def forward(self, skin: Tensor) -> Tensor:
         maps = skin.permute(0, 3, 1, 2)

@@ -2,9 +2,9 @@
 
 Every second cell of the probe meets the reference's cells within a window of shifts. Sums over ever
 larger blocks then let each quarter of a block slip by a cell, as in DeepMatching (Revaud et al.
-2016). A block counts by how far it stands above its own mean over the shifts, so that skin which
-merely is of the same kind earns nothing. The blocks' best total under one affine motion, plus a
-share of each one's own best, is the score.
+2016). A block counts by how far it stands above the shifts around it, so that skin of the same
+kind, or a nose of the same shape, earns little. The blocks' best total under one affine motion,
+plus a share of each one's own best, less what they vary by anyway, is the score.
 """
 
 import itertools
@@ -15,6 +15,7 @@ from numba import njit
 from biobench import Array
 from biobench_plugins.keypoints.lanes import WIDTH, accumulate, full, larger, load, spread, store
 from biobench_plugins.keypoints.products import rounded
+from biobench_plugins.smoothing import gaussian_rows
 
 DOWN, ACROSS = 24, 32  # the window of shifts, in cells
 BLOCK = 16  # cells along a side of the largest blocks
@@ -28,6 +29,7 @@ WARPS = np.array(
     ]
 )
 _FREE = 0.5  # the weight of each block's own best, for faces whose landmarks are further off
+_AROUND = 3  # σ, in cells, of the shifts that a block has to stand above
 
 
 def as_probe(descriptors: Array) -> Array:
@@ -45,20 +47,20 @@ def as_stored(descriptors: Array) -> Array:
     return rounded(descriptors, "bfloat16")
 
 
-def agreement(probe: Array, reference: Array, affine: bool = True) -> tuple[float, int]:
-    """The total, and the number of the probe's cells that are seen."""
+def agreement(probe: Array, reference: Array, affine: bool = True) -> float:
+    """For each of the probe's cells that is seen."""
     seen = (probe[..., :2] & 0x7FFF).any(axis=2)
     blocks = _blocks(probe, seen, reference)
-    blocks -= blocks.mean(axis=(2, 3), keepdims=True)
+    blocks -= gaussian_rows(DOWN, DOWN, _AROUND) @ blocks @ gaussian_rows(ACROSS, ACROSS, _AROUND).T
     peaks = blocks.max(axis=(2, 3))
     used = peaks > 0
-    total = _FREE * float(peaks.sum())
+    total = float(_FREE * peaks.sum() - blocks.std(axis=(2, 3)).sum())
     if affine and used.any():
         places = np.argwhere(used)[:, ::-1]
         places = BLOCK * (places - peaks[used] @ places / peaks[used].sum())
         shifts = np.rint(WARPS.reshape(-1, 2) @ places.T).astype(np.int64)
         total += _best_total(blocks[used], shifts.reshape(len(WARPS), 2, -1))
-    return total, int(seen.sum())
+    return total / max(int(seen.sum()), 1)
 
 
 @njit(cache=True, nogil=True)

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from biobench import Array, Face
+from biobench_plugins.skin.visibility import not_flat
 
 SCALE = 208  # pixels per unit
 WIDTH, HEIGHT = 384, 448
@@ -64,8 +65,8 @@ def unwrap(face: Face, frontalise: bool = True, skip_masks: bool = True) -> Arra
     smooth = cv2.GaussianBlur(face.image.astype(np.float32), (0, 0), 0.3 * abs(pose.unit) / SCALE)
     pixels = cv2.remap(smooth, x, y, cv2.INTER_CUBIC)
 
-    shown = 255 - cv2.inRange(face.image, (0, 0, 0), (0, 0, 0)) * skip_masks
-    seen = cv2.remap(cv2.erode(shown, np.ones((7, 7), np.uint8)), x, y, cv2.INTER_NEAREST) > 0
+    shown = not_flat(face.image, abs(pose.unit)) | (not skip_masks)
+    seen = cv2.remap(shown, x, y, cv2.INTER_NEAREST) > 0
     seen &= np.gradient(across) * SCALE > _LEAST_WIDTH
     weight = cv2.merge([seen.astype(np.float32)] * 3)
     total = _wide_blur(weight) + 1e-3

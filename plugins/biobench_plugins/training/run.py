@@ -17,6 +17,8 @@ from biobench_plugins.keypoints.weights import write_atomically, write_weights
 from biobench_plugins.matchers import hardnet_pp
 from biobench_plugins.matchers.hardnet import HardNet
 from biobench_plugins.matchers.ppcasift import PorePcaSift
+from biobench_plugins.skin import cohort
+from biobench_plugins.skin.unwrapping import Pose, unwrap
 from biobench_plugins.training.basis import fit_basis
 from biobench_plugins.training.evaluation import fpr95, pair_distances
 from biobench_plugins.training.folder import claim, digest, stored_tracks
@@ -24,6 +26,7 @@ from biobench_plugins.training.mining import Describe, Tracks, describe_by_root_
 from biobench_plugins.training.settings import DESCRIPTORS, Settings
 
 Say = Callable[[str], None]
+_NEARLY_FRONTAL = 0.4  # radians
 
 
 def train_descriptor(
@@ -100,6 +103,8 @@ def train_on(
         )
         if descriptor in ARCHITECTURES:
             about["architecture"] = asdict(ARCHITECTURES[descriptor])
+        else:
+            state |= _cohort(state, training, device)
         write_weights(weights, state, about)
         if descriptor in ARCHITECTURES:
             matcher = HardNet(weights=weights, device=device, precision="float32")
@@ -142,6 +147,18 @@ def _train_network(
         say(f"resuming after step {trainer.step:,}")
     trainer.run(say)
     return trainer.state(), trainer.cpu_seconds / 60
+
+
+def _cohort(state: Mapping[str, Array], training: TrainingSet, device: str) -> dict[str, Array]:
+    """Of each subject's first view that is nearly as frontal as any."""
+    from biobench_plugins.skin.network import SkinNetwork
+
+    frontal = [
+        min(views.values(), key=lambda face: abs(Pose.of(face.landmarks).yaw) // _NEARLY_FRONTAL)
+        for views in training.faces
+    ]
+    network, faces = SkinNetwork.trained(state, device), cohort.spread_over_tones(frontal)
+    return cohort.packed(np.array([network.describe(unwrap(face)) for face in faces]))
 
 
 def _tested(matcher: PoreMatcher, tracks: Tracks) -> dict[str, Any]:

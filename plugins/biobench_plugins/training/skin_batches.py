@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from biobench import Array, Face, InputError
+from biobench_plugins.skin.cohort import tone
 from biobench_plugins.skin.unwrapping import HEIGHT, SCALE, WIDTH, Pose, unwrap
 from biobench_plugins.training.batches import occlude
 from biobench_plugins.training.mining import Tracks
@@ -15,6 +16,7 @@ from biobench_plugins.training.settings import Settings
 
 PROBE_SIDE, REFERENCE_SIDE = 80, 112
 _FEWEST_TRACKS = 30
+_ALIKE = 0.15  # the share of the faces, nearest in tone, from which most of a group comes
 _FURTHEST = 0.33 * SCALE  # between the two ends of a track that is not a mistake
 
 
@@ -25,6 +27,7 @@ class _ViewPair:
     spots: Array  # (tracks, 2 maps, x and y)
     tree: KDTree  # of the spots in the first map
     weight: float
+    tone: float
 
 
 class SkinBatches:
@@ -45,14 +48,13 @@ class SkinBatches:
                 first, second = views
                 weight = 1 if abs(poses[first].yaw - poses[second].yaw) > 0.3 else 0.4
                 spots, own = np.stack(ends, axis=1)[kept], (maps[first], maps[second])
-                self.pairs.append(
-                    _ViewPair(rows["subject"][0], own, spots, KDTree(spots[:, 0]), weight)
-                )
+                subject, tree = rows["subject"][0], KDTree(spots[:, 0])
+                self.pairs.append(_ViewPair(subject, own, spots, tree, weight, tone(faces[first])))
         self.group = min(settings.group, settings.batch, len({p.subject for p in self.pairs}))
         if self.group < 2:
             raise InputError("skinmatch needs groups of two subjects or more, with tracks")
-        weights = np.array([pair.weight for pair in self.pairs])
-        self.chances = weights / weights.sum()
+        self.weights = np.array([pair.weight for pair in self.pairs])
+        self.tones = np.array([pair.tone for pair in self.pairs])
 
     def __getitem__(self, step: int) -> tuple[Array, Array]:
         """Probes and references, as (groups, group, side, side, 3)."""
@@ -63,15 +65,22 @@ class SkinBatches:
         return probes, references
 
     def _group(self, random: np.random.Generator) -> tuple[list[Array], list[Array]]:
-        """One part of the face in different subjects, so that only their skin tells them apart."""
-        spot = random.choice(self._pair(random).spots)[0]
+        """One part of the face in subjects of a like tone, so that only texture tells them apart.
+
+        Every tone is as likely, however few subjects have it. Otherwise a rare kind of skin would
+        pass for an identity.
+        """
+        apart = abs(self.tones - random.uniform(self.tones.min(), self.tones.max()))
+        chances = self.weights / (1 + (apart.argsort().argsort() / _ALIKE / len(apart)) ** 2)
+        chances /= chances.sum()
+        spot = random.choice(self._pair(random, chances).spots)[0]
         shape = np.diag(random.choice((-1, 1), 2)) * np.exp(random.uniform(-0.2, 0.2))
         shape = shape[::-1] if random.random() < 0.3 else shape
         crops: tuple[list[Array], list[Array]] = [], []
         subjects: set[int] = set()
         reach = 12.0
         while len(subjects) < self.group:
-            pair, reach = self._pair(random), reach + 0.5
+            pair, reach = self._pair(random, chances), reach + 0.5
             distance, track = pair.tree.query(spot)
             if distance <= reach and pair.subject not in subjects:
                 subjects.add(pair.subject)
@@ -82,8 +91,8 @@ class SkinBatches:
                     found.append(_crop(pair.maps[view], centre, linear, side))
         return crops
 
-    def _pair(self, random: np.random.Generator) -> _ViewPair:
-        return self.pairs[random.choice(len(self.pairs), p=self.chances)]
+    def _pair(self, random: np.random.Generator, chances: Array) -> _ViewPair:
+        return self.pairs[random.choice(len(self.pairs), p=chances)]
 
 
 def _crop(skin: Array, centre: Array, linear: Array, side: int) -> Array:
