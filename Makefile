@@ -52,7 +52,7 @@ site: manual
 	$(@D)/bin/pip install --quiet --requirement $<
 	touch $@
 
-# make benchmarks LFWCROP=PATH LONDON=PATH LFW=PATH CFP=PATH
+# make benchmarks LFWCROP=PATH LONDON=PATH LFW=PATH CFP=PATH FAM=PATH
 benchmarks: .venv/installed .venv-peers/installed .venv-bob/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt -r benchmarks/requirements-pores.txt
 	$(BIN)/python benchmarks/commands.py
@@ -62,7 +62,7 @@ benchmarks: .venv/installed .venv-peers/installed .venv-bob/installed
 	$(BIN)/python benchmarks/pore_protocol.py $(LONDON)
 	$(BIN)/python benchmarks/networks.py $(LFW) $(CFP)
 	$(BIN)/python benchmarks/study.py $(LONDON)
-	$(BIN)/python benchmarks/copies.py $(LFWCROP) $(LONDON) $(LFW) $(CFP)
+	$(BIN)/python benchmarks/copies.py $(LFWCROP) $(LONDON) $(LFW) $(CFP) $(FAM)
 	$(BIN)/python benchmarks/large.py
 	$(BIN)/python benchmarks/scores.py
 	$(BIN)/python benchmarks/intervals.py

@@ -38,10 +38,12 @@ from .core.engines import Engine as Engine
 from .core.engines import Split as Split
 from .core.engines import Subjects as Subjects
 from .core.errors import BiobenchWarning as BiobenchWarning
+from .core.errors import ConformanceError as ConformanceError
 from .core.errors import FaceError as FaceError
 from .core.errors import InputError as InputError
 from .core.errors import MissingData as MissingData
 from .core.errors import printable as printable
+from .core.errors import some as some
 from .core.errors import unknown as unknown
 from .core.errors import warn as warn
 from .core.errors import writing as writing
@@ -53,9 +55,9 @@ from .core.hooks import Kind as Kind
 from .core.hooks import Reference as Reference
 from .core.hooks import hookimpl as hookimpl
 from .core.identifiers import match_ids as match_ids
-from .core.names import column_name as column_name
 from .core.names import is_blank as is_blank
 from .core.names import name_order as name_order
+from .core.names import slug as slug
 from .core.parameters import check_parameters as check_parameters
 from .core.text import read_text as read_text
 from .core.vectors import unit_length as unit_length
@@ -103,7 +105,6 @@ from .results.storing import load_result as load_result
 from .results.storing import load_results as load_results
 from .results.trials import scores_sha256 as scores_sha256
 from .results.verifications import Verifications as Verifications
-from .workflows.authoring.conformance import ConformanceError as ConformanceError
 from .workflows.authoring.conformance import check_plugin as check_plugin
 from .workflows.authoring.conformance import plugin_checks as plugin_checks
 from .workflows.authoring.scaffold import new_plugin as new_plugin

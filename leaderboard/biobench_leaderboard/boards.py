@@ -11,13 +11,14 @@ from biobench import (
     ProtocolRecord,
     Result,
     Verifications,
+    slug,
     standings,
     warn,
 )
 from biobench_leaderboard.copies import mark_copies
 from biobench_leaderboard.entries import Entry, make_entry
 from biobench_leaderboard.labels import give_names
-from biobench_leaderboard.names import brief, file_name, is_higher_better
+from biobench_leaderboard.names import brief, is_higher_better
 from biobench_leaderboard.styles import give_styles
 from biobench_leaderboard.sweeps import mark_sweeps
 
@@ -165,7 +166,7 @@ def _study_key(result: Result, clean_scores_sha256: str | None) -> object:
 
 def board_names(boards: Sequence[Board]) -> list[str]:
     """File names. Two boards of one protocol are told apart by a digest."""
-    names = [file_name(board.protocol.title) for board in boards]
+    names = [slug(board.protocol.title) for board in boards]
     return [
         name if names.count(name) == 1 else f"{name}-{brief(repr(board.protocol.identity))}"
         for name, board in zip(names, boards, strict=True)

@@ -8,8 +8,9 @@ from biobench import DegradationRecord
 from biobench_leaderboard.boards import Board
 from biobench_leaderboard.cells import Cell, Table, cell_of, percent
 from biobench_leaderboard.entries import Entry
+from biobench_leaderboard.marks import checked_notes, marked, warning_notes
 from biobench_leaderboard.names import title_of
-from biobench_leaderboard.tables import checked_notes, marked, rise, warning_notes
+from biobench_leaderboard.tables import rise
 from biobench_leaderboard.terms import Measure
 
 CLEAN = "clean"

@@ -4,8 +4,9 @@ from biobench import FEWEST_SUBJECTS, Disparity
 from biobench_leaderboard.boards import Board
 from biobench_leaderboard.cells import Cell, Table, percent, threshold_text
 from biobench_leaderboard.entries import Entry
+from biobench_leaderboard.marks import marked
 from biobench_leaderboard.names import title_of
-from biobench_leaderboard.tables import by_system, marked
+from biobench_leaderboard.tables import by_system
 from biobench_leaderboard.terms import Measure
 
 

@@ -54,10 +54,5 @@ def is_higher_better(figure: str) -> bool:
     return figure.startswith(("accuracy", "auc", "rank1", "tar_"))
 
 
-def file_name(text: str) -> str:
-    """One that is safe on any system."""
-    return re.sub(r"[^a-z0-9+=.-]+", "_", text.lower()).strip("._")[:80] or "unnamed"
-
-
 def brief(text: str, length: int = 6) -> str:
     return sha256(text.encode(errors="replace")).hexdigest()[:length]

@@ -9,8 +9,9 @@ from biobench import standings
 from biobench_leaderboard.boards import Board
 from biobench_leaderboard.cells import Cell, Table, cell_of
 from biobench_leaderboard.entries import Entry
+from biobench_leaderboard.marks import marks, trust_notes
 from biobench_leaderboard.names import title_of
-from biobench_leaderboard.tables import OTHER_COLUMNS, marks, trust_notes
+from biobench_leaderboard.tables import OTHER_COLUMNS
 from biobench_leaderboard.terms import Measure, measure_of
 
 

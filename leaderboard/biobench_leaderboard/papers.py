@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 from biobench import printable, spreadsheet_text
 from biobench_leaderboard.cells import Cell, Table, explained
-from biobench_leaderboard.tables import MARKS
+from biobench_leaderboard.marks import MARKS
 from biobench_leaderboard.terms import Glossary
 
 _LATEX = str.maketrans(

@@ -15,13 +15,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from scipy.special import ndtri
 
-from biobench import Array, Estimate, printable, writing
+from biobench import Array, Estimate, printable, slug, writing
 from biobench_leaderboard.boards import Board, board_names
 from biobench_leaderboard.degradations import Series, name_of, series_of
 from biobench_leaderboard.entries import Curves, Entry
-from biobench_leaderboard.names import file_name, is_higher_better, title_of
+from biobench_leaderboard.marks import MARKS, marked
+from biobench_leaderboard.names import is_higher_better, title_of
 from biobench_leaderboard.styles import MOST_LINES, colour_of, dashes_of
-from biobench_leaderboard.tables import MARKS, marked
 
 _MOST_SWEEPS = 8
 _INK = "#1b1f24"  # the site swaps it for the colour of its text
@@ -59,7 +59,7 @@ class Plot:
 
     def save(self, folder: Path, prefix: str) -> list[Path]:
         folder.mkdir(parents=True, exist_ok=True)
-        paths = [folder / f"{prefix}-{file_name(self.title)}.{kind}" for kind in ("pdf", "svg")]
+        paths = [folder / f"{prefix}-{slug(self.title)}.{kind}" for kind in ("pdf", "svg")]
         with matplotlib.rc_context(_STYLE), writing(folder):
             for path in paths:
                 self.figure.savefig(path)

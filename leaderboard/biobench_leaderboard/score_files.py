@@ -174,13 +174,7 @@ def _scores(trials: pd.DataFrame) -> biobench.Scores:
 
 def _at_threshold(trials: pd.DataFrame, threshold: float) -> dict[str, float]:
     genuine, score = trials["genuine"].to_numpy(), trials["score"].to_numpy()
-    rates = dict(
-        zip(
-            ("fmr", "fnmr"),
-            biobench.Scores(score[genuine], score[~genuine]).rates(threshold),
-            strict=True,
-        )
-    )
+    rates = dict(zip(("fmr", "fnmr"), _scores(trials).rates(threshold), strict=True))
     if biobench.is_identification(trials):
         open_set = biobench.Searches(trials["probe"].factorize()[0], genuine, score).open_set()
         rates |= dict(zip(("fpir", "fnir"), open_set.rates(np.array(threshold)), strict=True))

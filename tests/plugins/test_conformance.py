@@ -32,7 +32,7 @@ def _one_worker_for_all():
     """Starting one takes longer than most checks."""
     with closing(Processes(1)) as pool, pytest.MonkeyPatch.context() as patch:
         shared = SimpleNamespace(submit=pool.submit, close=lambda: None)
-        patch.setattr("biobench.workflows.authoring.conformance.Processes", lambda _: shared)
+        patch.setattr("biobench.workflows.authoring.method_checks.Processes", lambda _: shared)
         yield
 
 

@@ -1,6 +1,5 @@
 """A file of embeddings, as an extractor whose work is already done."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,6 +16,7 @@ from biobench.core.contracts import Array, Provenance
 from biobench.core.datasets import DISTRACTOR, Sample
 from biobench.core.digests import digest, file_sha256
 from biobench.core.errors import InputError, describe, some
+from biobench.core.files import existing_file
 from biobench.core.hooks import Component
 from biobench.core.identifiers import match_ids
 from biobench.core.text import read_text
@@ -28,9 +28,7 @@ _VECTOR_COLUMNS = ("embeddings", "embedding", "features", "feature", "vector")
 
 
 def embeddings_in(file: Path) -> Component:
-    path = Path(os.path.expanduser(file)).absolute()  # noqa: PTH111, as pathlib raises on odd names
-    if not os.path.isfile(path):  # noqa: PTH113
-        raise InputError(f"no file {file}")
+    path = existing_file(file)
     stem = re.sub(r"[^a-z0-9_-]+", "", path.stem.lower())[:40].strip("_-")
     name = stem if "embedding" in stem else f"{stem}-embeddings".lstrip("-")
     return Component("extractor", name, TableIn(path), "Embeddings that were computed elsewhere")

@@ -3,7 +3,6 @@
 import hashlib
 import importlib.util
 import inspect
-import os
 import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
@@ -20,6 +19,7 @@ from biobench.components.sources import file_of, is_installed
 from biobench.components.torch_modes import is_torch_module
 from biobench.core.digests import file_sha256
 from biobench.core.errors import ComponentError, InputError, describe, some, warn
+from biobench.core.files import existing_file
 from biobench.core.hooks import Component
 from biobench.core.parameters import is_plain
 
@@ -54,9 +54,7 @@ class _InFile(LateTarget):
 
 def components_in(file: str | Path) -> list[Component]:
     """Those that its hook returns, or else the methods that it defines."""
-    path = Path(os.path.expanduser(file)).absolute()  # noqa: PTH111, as pathlib raises on odd names
-    if not os.path.isfile(path):  # noqa: PTH113
-        raise InputError(f"no file {file}")
+    path = existing_file(file)
     sha256 = file_sha256(path)
     try:
         with redirect_stdout(sys.stderr):

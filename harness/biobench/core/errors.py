@@ -36,6 +36,10 @@ class BiobenchWarning(UserWarning):
     """The run goes on, but its figures may not mean what the user expects."""
 
 
+class ConformanceError(AssertionError):
+    """A component breaks its contract."""
+
+
 def unknown(what: str, name: str, choices: Iterable[str]) -> InputError:
     """Make the error for a name that does not exist, which suggests the nearest one that does.
 
@@ -60,7 +64,16 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> InputError:
 
 
 def some(names: Iterable[str], most: int = 3) -> str:
-    """The first few names, and how many more there are."""
+    """List the first few names for a message, and say how many more there are.
+
+    Args:
+        names: All of them.
+        most: How many to spell out.
+
+    Examples:
+        >>> biobench.some(["a", "b", "c"], 2)
+        'a, b and 1 more'
+    """
     listed = list(names)
     more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + more

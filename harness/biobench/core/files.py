@@ -21,6 +21,13 @@ _LITTER = re.compile(
 _NOT_READ = {"EPS", "WMF", "MPEG", "HDF5", "BUFR", "GRIB", "ICO", "ICNS", "CUR"}
 
 
+def existing_file(file: str | Path) -> Path:
+    path = Path(os.path.expanduser(file)).absolute()  # noqa: PTH111, as pathlib raises on odd names
+    if not os.path.isfile(path):  # noqa: PTH113
+        raise InputError(f"no file {file}")
+    return path
+
+
 def files_in(folder: Path) -> list[Path]:
     """List every file below a folder, except the litter of operating systems and archives.
 

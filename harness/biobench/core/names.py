@@ -23,21 +23,21 @@ def folded(text: str) -> str:
 
 
 def slug(text: str) -> str:
-    """A name that is safe for a file on any system."""
+    """Turn any text into a name that is safe for a file on any system.
+
+    Args:
+        text: A title or a label.
+
+    Examples:
+        >>> biobench.slug("EER under blur/2")
+        'eer_under_blur_2'
+    """
     return re.sub(r"[^a-z0-9+=.-]+", "_", text.lower()).strip("._")[:80] or "unnamed"
 
 
 @lru_cache(maxsize=1024)
 def column_name(text: str) -> str:
-    """Put a column's heading in a standard form, so that different spellings compare equal.
-
-    Args:
-        text: The heading as it is written.
-
-    Examples:
-        >>> biobench.column_name("Skin Tone"), biobench.column_name("skin-tone")
-        ('skin_tone', 'skin_tone')
-    """
+    """A heading in a standard form, so that "Skin Tone" equals "skin-tone"."""
     return re.sub(r"[\W_]+", "_", text.casefold()).strip("_")
 
 

@@ -125,8 +125,12 @@ def _header(cells: list[str], required: Columns, path: Path) -> list[str]:
     }
     if None in found.values():
         return []
+    refuse_repeated(names, path)
+    standard = {name: column for column, name in found.items()}
+    return [standard.get(name, name) for name in names]
+
+
+def refuse_repeated(names: list[str], path: Path) -> None:
     for name in filter(None, names):
         if names.count(name) > 1:
             raise InputError(f"{path} has two columns called '{name}'")
-    standard = {name: column for column, name in found.items()}
-    return [standard.get(name, name) for name in names]

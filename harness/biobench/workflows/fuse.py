@@ -23,7 +23,7 @@ from biobench.protocols.record import ProtocolRecord
 from biobench.protocols.table import trials_digest
 from biobench.results.records import Cost, Record
 from biobench.results.storing import Result, Scored, load_result, store
-from biobench.workflows.recording import component_record, new_record
+from biobench.workflows.describing import component_record, new_record
 
 
 def fuse(

@@ -19,9 +19,9 @@ from biobench.protocols.loading import load_protocol
 from biobench.protocols.plan import Plan, make_plan
 from biobench.results.records import ComponentRecord
 from biobench.results.storing import Result, store
+from biobench.workflows.describing import new_record
 from biobench.workflows.export_trials import blind_names
 from biobench.workflows.origins import origin_of
-from biobench.workflows.recording import new_record
 from biobench.workflows.scoring import scored_trials
 
 _BLIND_NAME = r"images/[0-9a-f]{6}-\d+\.png"

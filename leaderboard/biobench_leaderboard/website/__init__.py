@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 import biobench
 from biobench import InputError
-from biobench_leaderboard import group_tables, tables
+from biobench_leaderboard import group_tables, marks, tables
 from biobench_leaderboard.boards import Board
 from biobench_leaderboard.cells import percent
 from biobench_leaderboard.contents import Contents
@@ -119,6 +119,7 @@ def _environment(addresses: Addresses) -> jinja2.Environment:
         "group_tables": group_tables,
         "inline": inline,
         "is_higher_better": is_higher_better,
+        "marks": marks,
         "most_lines": MOST_LINES,
         "reproduction": reproduction,
         "summaries": summaries,

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from biobench import slug
 from biobench_leaderboard.boards import Board, board_names
 from biobench_leaderboard.entries import Entry
-from biobench_leaderboard.names import brief, file_name
+from biobench_leaderboard.names import brief
 from biobench_leaderboard.overview import board_titles
 
 
@@ -40,4 +41,4 @@ class Addresses:
 
 
 def _plain(text: str) -> str:
-    return file_name(text).replace("+", "-").replace("=", "-")
+    return slug(text).replace("+", "-").replace("=", "-")

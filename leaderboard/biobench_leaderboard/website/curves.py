@@ -8,8 +8,8 @@ import numpy as np
 from biobench import Array
 from biobench_leaderboard.boards import Board
 from biobench_leaderboard.entries import Entry
+from biobench_leaderboard.marks import marked
 from biobench_leaderboard.styles import colour_of, dashes_of
-from biobench_leaderboard.tables import marked
 
 MARK = "biobenchResult("  # a page on disk may load a script, but may not fetch JSON
 _MOST_RANKS = 50

@@ -6,9 +6,10 @@ from dataclasses import replace
 from biobench_leaderboard.boards import Board, unmasked_identity
 from biobench_leaderboard.cells import Cell, Table, cell_of, percent
 from biobench_leaderboard.entries import Entry
+from biobench_leaderboard.marks import checked_notes, marks, trust_notes
 from biobench_leaderboard.names import title_of
 from biobench_leaderboard.overview import board_titles
-from biobench_leaderboard.tables import checked_notes, marks, place_cell, trust_notes
+from biobench_leaderboard.tables import place_cell
 from biobench_leaderboard.terms import Measure, measure_of
 
 PLOTS = {

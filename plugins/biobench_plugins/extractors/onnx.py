@@ -34,7 +34,7 @@ Size = Annotated[
     str, BeforeValidator(str), StringConstraints(pattern=r"^[1-9]\d{0,3}(x[1-9]\d{0,3})?$")
 ]
 Precision = Literal["float32", "bfloat16"]
-_BATCH, _GPU_BATCH = 8, 64  # on one thread, more is no faster
+_BATCH, _GPU_BATCH = 8, 64  # for ONNX Runtime on one thread, more is no faster
 _TYPES = {"tensor(float16)": np.float16, "tensor(double)": np.float64, "tensor(uint8)": np.uint8}
 
 

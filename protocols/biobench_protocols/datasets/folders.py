@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from biobench import FEWEST_SUBJECTS, Dataset, InputError, Sample, files_in, is_image, warn
+from biobench import FEWEST_SUBJECTS, Dataset, InputError, Sample, files_in, is_image, some, warn
 from biobench_protocols.datasets.files import folded, refuse_two_spellings, subject_name
-from biobench_protocols.wording import first_few
 
 _PARTS = re.compile(
     r"(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval(uation)?|gallery|probes?|query|"
@@ -35,7 +34,7 @@ def read(folder: Path) -> Dataset:
     if loose := len(images) - len(samples):
         warn(f"{loose:,} images in {folder} are in no subject's folder, and are left out")
     if others := [f for f in files if f.parent != folder and not is_image(f)]:
-        names = first_few(str(file.relative_to(folder)) for file in others)
+        names = some(str(file.relative_to(folder)) for file in others)
         warn(f"{len(others):,} files in {folder} are no images that can be read: {names}")
     refuse_two_spellings({sample.subject for sample in samples}, folder)
     return Dataset(samples)
@@ -54,7 +53,7 @@ def _refuse_another_layout(folder: Path, below: Sequence[tuple[str, ...]]) -> No
     hold_the_subjects = len(tops) <= _FEW_FOLDERS and max(len(inner), shared) >= many
     if are_named_as_parts or hold_the_subjects:
         raise InputError(
-            f"{folder} has the folders {first_few(named or tops)}, which look like parts of a "
+            f"{folder} has the folders {some(named or tops)}, which look like parts of a "
             "dataset and not like subjects; give one of them as the data, or list the images "
             "with their subjects in a manifest"
         )

@@ -15,10 +15,10 @@ from biobench import (
     files_in,
     is_blank,
     read_table,
+    some,
     warn,
 )
 from biobench_protocols.datasets.files import folded, refuse_two_spellings, subject_name
-from biobench_protocols.wording import first_few
 
 _COLUMNS = {
     "subject": ("subject_id", "person", "identity", "id"),
@@ -84,9 +84,7 @@ def _roles(rows: list[tuple[str, Row]]) -> dict[str, _Role]:
     words = sorted({row.cells.get("split", "").lower() for _, row in rows} - {""})
     if not any(role for _, _, role in found):
         if words:
-            warn(
-                f"the column split splits nothing: it has {first_few(words)}, not train, dev, eval"
-            )
+            warn(f"the column split splits nothing: it has {some(words)}, not train, dev, eval")
         return {}
     for meaning, synonyms in _WORDS.items():
         if len(own := [word for word in words if word in synonyms.split()]) > 1:
@@ -133,6 +131,6 @@ def manifests_in(folder: Path) -> list[Path]:
 def _only_manifest(folder: Path) -> Path:
     found = manifests_in(folder)
     if len(found) != 1:
-        names = first_few(path.name for path in found) or "no CSV file or spreadsheet"
+        names = some(path.name for path in found) or "no CSV file or spreadsheet"
         raise InputError(f"{folder} holds {names}; give the path of the manifest itself")
     return found[0]

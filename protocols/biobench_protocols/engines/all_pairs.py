@@ -13,12 +13,12 @@ from biobench import (
     SampleSet,
     Split,
     Subjects,
+    some,
     unknown,
 )
 from biobench_protocols.datasets.lists import is_file
 from biobench_protocols.engines.choosing import absent_views, with_view
 from biobench_protocols.engines.gallery_query import GalleryQuery
-from biobench_protocols.wording import first_few
 
 
 @dataclass
@@ -37,7 +37,7 @@ class AllPairs:
         if with_images and self.listed:
             missing = {s.id for s in samples if s.encoded is None and not is_file(s.path)}
             samples = [sample for sample in samples if sample.id not in missing]
-            gaps = [f"its trials go without {first_few(sorted(missing))}"] if missing else []
+            gaps = [f"its trials go without {some(sorted(missing))}"] if missing else []
         unmatched = absent_views(every, self.views)[:1]
         if len(samples) < 2:
             raise InputError(unmatched[0] if unmatched else "it needs two images or more")

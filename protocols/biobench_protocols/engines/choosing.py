@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from biobench import InputError, Sample, name_order, unknown
-from biobench_protocols.wording import first_few
+from biobench import InputError, Sample, name_order, some, unknown
 
 
 def shuffled(names: Iterable[str], *salt: object) -> list[str]:
@@ -58,7 +57,7 @@ def conditions_of(
         name: sorted(s.view for s in with_view(examples, own)) for name, own in patterns.items()
     }
     empty = [name for name, views in found.items() if not views]
-    return found, [f"no probes for {first_few(empty, 12)}"] if empty else []
+    return found, [f"no probes for {some(empty, 12)}"] if empty else []
 
 
 def samples_in(trials: pd.DataFrame, reference_view: str) -> list[Sample]:

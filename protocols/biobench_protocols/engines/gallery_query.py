@@ -20,6 +20,7 @@ from biobench import (
     Split,
     Subjects,
     name_order,
+    some,
 )
 from biobench_protocols.engines.choosing import (
     absent_views,
@@ -30,7 +31,6 @@ from biobench_protocols.engines.choosing import (
     shuffled,
     with_view,
 )
-from biobench_protocols.wording import first_few
 
 _TRAINING_PARTS = 4
 
@@ -84,7 +84,7 @@ class GalleryQuery:
             )
         training = [s for s in dataset.samples if s.subject in self.training_subjects]
         if shared := sorted({s.subject for s in training if s.subject in self.subjects}):
-            raise InputError(f"in both training and test: subject {first_few(shared)}")
+            raise InputError(f"in both training and test: subject {some(shared)}")
         tested = [s for s in dataset.samples if s.subject in self.subjects]
         views = [
             (view, sample)
@@ -122,11 +122,11 @@ class GalleryQuery:
 
         gaps = []
         if unenrolled := sorted({s.subject for s in found} - gallery.keys(), key=name_order):
-            gaps.append(f"left out, for having no '{self.gallery}' image: {first_few(unenrolled)}")
+            gaps.append(f"left out, for having no '{self.gallery}' image: {some(unenrolled)}")
         several = [subject for subject, own in matches.items() if len(own) > 1]
         if several and not (takes_all or self.enrol or self.gallery == "*"):
             gaps.append(
-                f"only the first '{self.gallery}' image of {first_few(several)} is enrolled; "
+                f"only the first '{self.gallery}' image of {some(several)} is enrolled; "
                 'set enrol = "all" to pool them, or enrol = "first"'
             )
         return gallery, probes, gaps

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from biobench import Array, Block, InputError, MissingData, Sample, SampleSet, TrialList
+from biobench import Array, Block, InputError, MissingData, Sample, SampleSet, TrialList, some
 from biobench_protocols.datasets.lists import is_file
-from biobench_protocols.wording import first_few
 
 
 def with_present_images(found: TrialList, gaps: list[str]) -> TrialList:
@@ -19,7 +18,7 @@ def with_present_images(found: TrialList, gaps: list[str]) -> TrialList:
     sets = [own if own.samples else each for own, each in zip(present, found.sets, strict=True)]
     kept = keeping(replace(found, sets=sets), np.array([bool(own.samples) for own in present]))
     whole = [block for block in kept.blocks if _has_both_kinds(sets, block)]
-    count, lacking = sum(map(len, found.blocks)), first_few(sorted(missing))
+    count, lacking = sum(map(len, found.blocks)), some(sorted(missing))
     if not whole:
         example = next(iter(missing.values())).path
         raise MissingData(f"the data lacks the images of its {count:,} trials, such as {example}")
@@ -41,9 +40,7 @@ def with_whole_folds(found: TrialList, gaps: list[str]) -> TrialList:
             f"{next(iter(missing.values())).path}; say where its paths start with --data"
         )
     if absent := sorted({b.fold or 0 for b in found.blocks} - {b.fold or 0 for b in blocks}):
-        gaps.append(
-            f"left out, as none of their images is there: folds {first_few(map(str, absent))}"
-        )
+        gaps.append(f"left out, as none of their images is there: folds {some(map(str, absent))}")
     return replace(found, blocks=blocks)
 
 

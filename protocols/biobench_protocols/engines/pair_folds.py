@@ -8,7 +8,17 @@ import numpy as np
 import pandas as pd
 from annotated_types import Interval
 
-from biobench import Block, Dataset, Design, InputError, Sample, SampleSet, Subjects, name_order
+from biobench import (
+    Block,
+    Dataset,
+    Design,
+    InputError,
+    Sample,
+    SampleSet,
+    Subjects,
+    name_order,
+    some,
+)
 from biobench_protocols.engines.choosing import (
     absent_views,
     dealt,
@@ -17,7 +27,6 @@ from biobench_protocols.engines.choosing import (
     with_view,
 )
 from biobench_protocols.engines.folds import fold_splits
-from biobench_protocols.wording import first_few
 
 _Trial = tuple[int, Sample, Sample]
 
@@ -79,12 +88,10 @@ class PairFolds:
 
         gaps = []
         if halves := sorted(references.keys() ^ probes.keys(), key=name_order):
-            gaps.append(f"left out, for having just one of their two images: {first_few(halves)}")
+            gaps.append(f"left out, for having just one of their two images: {some(halves)}")
         firsts = {sample.id for sample in (*references.values(), *probes.values())}
         if spare := dict.fromkeys(s.id for s in found[0] + found[1] if s.id not in firsts):
-            gaps.append(
-                f"left out, as a subject's first image of each kind is used: {first_few(spare)}"
-            )
+            gaps.append(f"left out, as a subject's first image of each kind is used: {some(spare)}")
         return trials, gaps
 
 
@@ -101,7 +108,5 @@ def _listed(dataset: Dataset, samples: list[Sample]) -> tuple[list[_Trial], list
             f"images of {len(trials):,} of its {len(dataset.pairs):,} listed pairs"
         )
     missing = sorted({name for _, *pair in dataset.pairs for name in pair} - by_id.keys())
-    gap = (
-        f"{len(dataset.pairs) - len(trials):,} pairs are left out for lack of {first_few(missing)}"
-    )
+    gap = f"{len(dataset.pairs) - len(trials):,} pairs are left out for lack of {some(missing)}"
     return trials, [gap] if missing else []

@@ -14,6 +14,7 @@ from biobench.core.contracts import Array
 from biobench.core.errors import InputError, unknown
 from biobench.core.names import column_name
 from biobench.exchange.columns import NO_SCORE, is_genuine, parsed, refuse, without_comments
+from biobench.exchange.tables import refuse_repeated
 
 SPACES = r"\s+"
 ATTACKS = ("spoof", "attack")  # labels beside genuine and impostor
@@ -227,9 +228,7 @@ def _is_like(cells: list[str], typical: list[str]) -> bool:
 
 
 def _columns(table: pd.DataFrame, names: list[str], path: Path) -> list[Column]:
-    for name in filter(None, names):
-        if names.count(name) > 1:
-            raise InputError(f"{path} has two columns called '{name}'")
+    refuse_repeated(names, path)
     columns = [
         Column(table[at], at + 1, names[at] if names else "") for at in range(table.shape[1])
     ]

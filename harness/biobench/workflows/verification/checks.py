@@ -26,7 +26,7 @@ from biobench.protocols.schema import Protocol
 from biobench.results.records import Record
 from biobench.results.storing import Scored, load_result, result_folders
 from biobench.results.verifications import Status, Verifications
-from biobench.workflows.recording import seen_subjects
+from biobench.workflows.describing import seen_subjects
 from biobench.workflows.verification.declarations import check_declarations, installed_degraders
 from biobench.workflows.verification.outcomes import Failed, NotChecked
 from biobench.workflows.verification.rerun import rerun_sample

@@ -19,7 +19,7 @@ from biobench.faces.degrading import Degrader, degrader_of
 from biobench.protocols.plan import degraded_record
 from biobench.protocols.schema import Protocol
 from biobench.results.records import FORMAT_VERSION, Record
-from biobench.workflows.recording import components_of
+from biobench.workflows.describing import components_of
 from biobench.workflows.verification.outcomes import Failed, NotChecked
 
 _TRAINING = {"trained_on", "training_dataset", "training_subjects"}
