@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from skimage import data, transform
 
+import biobench
 from biobench import ARCFACE, LANDMARKS, Face, FaceError, Sample, View
 from biobench.faces.cutting import Cutter
 from biobench.faces.images import read_image
@@ -252,3 +253,24 @@ def test_both_detectors_agree_with_londons_own_landmarks(shared):
         box = viola_jones_box(image)
         assert ((box[:2] < truth) & (truth < box[2:])).all()
         assert 1.8 < (box[2] - box[0]) / eyes_apart < 3
+
+
+@pytest.mark.parametrize(("most", "is_limited"), [(64, True), (400, False)])
+def test_max_height_also_limits_what_an_aligned_view_shows(tmp_path, most, is_limited):
+    noise = np.random.default_rng(0).integers(0, 256, (900, 900, 3), np.uint8)
+    Image.fromarray(noise).save(path := tmp_path / "a.png")
+    points = [(350, 350), (550, 350), (450, 470), (370, 570), (530, 570)]
+    sample = biobench.Sample(
+        "a", "a", path, landmarks=dict(zip(biobench.LANDMARKS, points, strict=True))
+    )
+    whole, limited = (
+        Cutter.of(Preparation(crop="landmarks", max_height=height))
+        .cut(sample, biobench.ARCFACE)
+        .face
+        for height in (None, most)
+    )
+    np.testing.assert_allclose(limited.landmarks, whole.landmarks, atol=0.3)
+    if is_limited:  # each pixel is the mean of about 7×7
+        assert limited.image.std() < whole.image.std() / 4
+    else:  # the view is coarser than the limit
+        np.testing.assert_array_equal(limited.image, whole.image)

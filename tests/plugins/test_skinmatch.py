@@ -18,7 +18,9 @@ from biobench_plugins.keypoints.weights import write_weights
 from biobench_plugins.matchers.hybrid import Hybrid
 from biobench_plugins.matchers.skinmatch import SkinMatch
 from biobench_plugins.skin import architecture, cohort, scoring, unwrapping, visibility
+from biobench_plugins.training import skin_batches
 from biobench_plugins.training.loss import block_loss
+from biobench_plugins.training.mining import TRACK, Tracks
 from biobench_plugins.training.run import train_on
 from biobench_plugins.training.settings import Settings
 
@@ -94,7 +96,7 @@ def test_a_black_or_tiny_face_scores_a_number(shape, landmarks):
     )
     scores = matcher.compare([black, noisy], [black, noisy])
     assert np.isfinite(scores).all()
-    assert not scores[0].any()
+    assert (scores[0] <= 0).all()
     assert (scores[:, 0] <= 0).all()  # no more than chance
 
 
@@ -117,46 +119,68 @@ def test_a_rare_tone_has_its_share_of_the_cohort():
     chosen = [cohort.tone(face) for face in cohort.spread_over_tones(faces)]
     assert len(set(chosen)) == 16
     assert sum(tone < 50 for tone in chosen) == 4  # for 40, 51, 61 and 72
-    assert len(cohort.spread_over_tones(faces[:3])) == 16
+    assert len(cohort.spread_over_tones(faces[:9])) == 9
 
 
 def test_a_probes_own_person_in_the_cohort_does_not_set_its_scale():
-    assert cohort.chance([1, 3, 1, 900]) == (2, 1)
+    assert cohort.chance([1, 3, 1, 900]).tolist() == [2, 1]
 
 
 def test_scores_are_in_spreads_above_those_of_the_cohort(people):
     plain, matcher = SkinMatch(normalise=False), SkinMatch()
     arrays, probe = matcher.loaded.arrays, people[0]["neutral_left_3quarter"]
     others = [scoring.as_stored(each * arrays["cohort_step"]) for each in arrays["cohort"]]
-    gallery = [{"descriptors": each} for each in others]
+    gallery = [{"descriptors": each, "sharpness": 1, "chance": (0, 1)} for each in others]
     raw = plain.compare([plain.template(probe)], gallery)[0]
     capped = np.append(np.sort(raw)[:-1], np.sort(raw)[-2])
     found = matcher.compare([matcher.template(probe)], gallery)[0]
     np.testing.assert_allclose(found, (raw - capped.mean()) / capped.std(), rtol=1e-6)
 
 
-def test_weights_without_a_cohort_are_refused(tmp_path):
+def test_weights_without_a_cohort_run_only_without_normalising(tmp_path):
     arrays = SkinMatch().loaded.arrays
     write_weights(
         path := tmp_path / "old.safetensors", {n: arrays[n] for n in architecture.shapes()}, {}
     )
-    with pytest.raises(biobench.InputError, match="cohort, as `biobench train` writes"):
+    with pytest.raises(biobench.InputError, match=r"has no cohort.*normalise=false"):
         SkinMatch(weights=path).provenance()
+    assert SkinMatch(weights=path, normalise=False).provenance().weights_sha256
+
+
+def blurred(face, sigma=4):
+    return Face(cv2.GaussianBlur(face.image, (0, 0), sigma), face.landmarks)
+
+
+def hidden(face):
+    return Face(EyesAndMouth(1, "skin").degrade(face, RANDOM), face.landmarks)
+
+
+@pytest.mark.parametrize(
+    ("kind", "of_probes", "of_references"),
+    [(SkinMatch, blurred, blurred), (SkinMatch, replace, blurred), (Hybrid, hidden, hidden)],
+)
+def test_a_spoilt_gallery_keeps_impostors_near_zero(people, kind, of_probes, of_references):
+    def template(face):
+        return kind().template(biobench.aligned(face, Hybrid.view).face)
+
+    probes = [template(of_probes(views["smiling_front"])) for views in people]
+    gallery = [template(of_references(views["neutral_front"])) for views in people]
+    scores, own = kind().compare(probes, gallery), np.eye(3, dtype=bool)
+    assert abs(scores[~own].mean()) < 2.5
+    assert scores[own].min() > max(scores[~own].max(), 3)
 
 
 def test_blur_lowers_the_sharpness_and_masks_what_is_seen(people):
     face = people[0]["neutral_front"]
-    blurred = Face(cv2.GaussianBlur(face.image, (0, 0), 4), face.landmarks)
-    hidden = Face(EyesAndMouth(1, "skin").degrade(face, RANDOM), face.landmarks)
-    sharp, soft, beside_masks = map(visibility.sharpness, (face, blurred, hidden))
+    sharp, soft, beside_masks = map(visibility.sharpness, (face, blurred(face), hidden(face)))
     assert min(sharp, beside_masks) > 0.8 > 0.4 > soft
-    seen = [visibility.features_seen(each) for each in (face, blurred, hidden)]
+    seen = [visibility.features_seen(each) for each in (face, blurred(face), hidden(face))]
     assert seen == pytest.approx([1, 1, 0.2], abs=0.01)  # the nose is one landmark of five
 
 
 def test_hybrid_adds_its_parts_by_what_both_faces_show(people):
     photos = [views[name] for name in ("neutral_front", "smiling_front") for views in people[:2]]
-    photos[3] = Face(EyesAndMouth(1).degrade(photos[3], RANDOM), photos[3].landmarks)
+    photos[2:] = blurred(photos[2]), hidden(photos[3])
     large, small = (
         [biobench.aligned(p, v).face for p in photos] for v in (Hybrid.view, biobench.ARCFACE)
     )
@@ -167,10 +191,11 @@ def test_hybrid_adds_its_parts_by_what_both_faces_show(people):
 
     skin, network = SkinMatch().compare(templates, templates), 10 * embeddings @ embeddings.T
     scores = Hybrid().compare(templates, templates)
-    for probe, of_network in ((2, 1), (3, 0.36)):
-        of_skin = 0.4 * min(visibility.sharpness(large[each]) for each in (probe, 1))
-        expected = of_skin * skin[probe, 1] + of_network * network[probe, 1]
-        assert scores[probe, 1] == pytest.approx(expected / np.hypot(of_skin, of_network), 0.02)
+    sharp = [visibility.sharpness(face) for face in large]
+    for pair, of_network in {(2, 1): 1, (0, 2): 1, (3, 1): 0.36, (1, 3): 0.36}.items():
+        of_skin = 0.4 * min(sharp[each] for each in pair)
+        expected = of_skin * skin[pair] + of_network * network[pair]
+        assert scores[pair] == pytest.approx(expected / np.hypot(of_skin, of_network), 0.02)
     assert scores[2:, :2].argmax(axis=1).tolist() == [0, 1]
 
 
@@ -178,7 +203,39 @@ def test_hybrid_adds_its_parts_by_what_both_faces_show(people):
 @pytest.mark.parametrize("top", [1, 256])
 def test_hybrid_scores_any_image(shared, landmarks, top):
     template = Hybrid().template(Face(RANDOM.integers(0, top, (560, 560, 3), np.uint8), landmarks))
-    assert np.isfinite(Hybrid().compare([template], [template])).all()
+    ((score,),) = Hybrid().compare([template], [template])
+    assert np.isfinite(score)
+    assert top > 1 or score == 0  # two black images say nothing
+
+
+def test_a_group_of_a_batch_has_one_tone_and_a_rare_tone_gets_its_share(monkeypatch):
+    tones, rows = [40] * 3 + [200] * 27, np.zeros((30, 40), TRACK)
+    noise = RANDOM.integers(0, 9, (460, 400, 3), np.uint8)
+    faces = [Face(noise + np.uint8(tone), FRONTAL) for tone in tones]
+    rows["subject"] = np.arange(30)[:, None]
+    rows["images"] = rows["subject"][..., None]
+    rows["keypoints"] = 200, 200, 2
+    monkeypatch.setattr(skin_batches, "unwrap", lambda face: np.float32(face.image[:448, :384]))
+    settings = Settings.of("skinmatch", batch=400, group=2)
+    _, references = skin_batches.SkinBatches(faces, Tracks([], rows.ravel()), settings)[0]
+    is_dark = references[:, :, 56, 56, 0] < 100
+    assert is_dark.all(axis=1).mean() > 0.03  # 0.06 is expected, and 0.007 without the tones
+
+
+@pytest.mark.slow
+def test_training_stores_a_cohort_of_its_own_subjects(scratch):
+    training = biobench.training_set("synthetic-gallery", jobs=0)
+    more = biobench.training_set("synthetic-gallery", part="test", jobs=0)
+    subjects, faces = [*training.subjects, *more.subjects], [*training.faces, *more.faces]
+    training = replace(training, subjects=subjects[:8], faces=faces[:8])
+    settings = Settings.of("skinmatch", steps=40, batch=3)
+    matcher = SkinMatch(
+        weights=train_on("skinmatch", training, training, scratch, settings)["weights"]
+    )
+    assert len(np.unique(matcher.loaded.arrays["cohort"], axis=0)) == 8
+    sides = [[matcher.template(f[view]) for f in training.faces] for view in ("smiling", "front")]
+    scores, own = matcher.compare(*sides), np.eye(8, dtype=bool)
+    assert abs(scores[~own].mean()) < 1 < 4 < np.median(scores[own])
 
 
 def test_the_loss_is_low_only_where_the_crops_show_the_same_skin():
@@ -193,8 +250,9 @@ def test_training_gives_weights_that_match_and_name_their_subjects(scratch):
     training = biobench.training_set("synthetic-gallery", jobs=0)
     training = replace(training, subjects=training.subjects[:3], faces=training.faces[:3])
     settings = Settings.of("skinmatch", steps=40, batch=3)
-    report = train_on("skinmatch", training, training, scratch / "out", settings)
-    matcher = SkinMatch(weights=report["weights"])
+    with pytest.warns(biobench.BiobenchWarning, match="a cohort takes 8 subjects"):
+        report = train_on("skinmatch", training, training, scratch / "out", settings)
+    matcher = SkinMatch(weights=report["weights"], normalise=False)
     assert matcher.provenance().training_subjects == tuple(training.subjects)
     sides = [[matcher.template(f[view]) for f in training.faces] for view in ("smiling", "front")]
     assert matcher.compare(*sides).argmax(axis=1).tolist() == [0, 1, 2]

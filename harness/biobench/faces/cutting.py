@@ -117,7 +117,8 @@ class Cutter:
         masks, photo = self.preparation.masks if is_masked else [], found.photo
         if alignment and alignment.points is not None:
             image = masked(photo.image, found.crop, masks) if masks else photo.image
-            face = aligned(Face(image, photo.landmarks), alignment).face
+            source = _no_finer(Face(image, photo.landmarks), found.crop, face, alignment)
+            face = aligned(source, alignment).face
         else:
             if masks:
                 face = Face(masked(face.image, Crop(face, np.eye(2, 3)), masks), face.landmarks)
@@ -192,6 +193,19 @@ class Cutter:
         if most and height > most:
             return resized(face, (max(1, round(width * most / height)), most))
         return face
+
+
+def _no_finer(photo: Face, crop: Crop, limited: Face, view: View) -> Face:
+    """Scaled down as the crop was, if the view would otherwise show what `max_height` withholds."""
+    share = len(limited.image) / len(crop.face.image)
+    if share == 1:
+        return photo
+    allowed = share * np.sqrt(abs(np.linalg.det(crop.affine[:, :2])))
+    own, wanted = (np.var(points, axis=0).sum() for points in (photo.landmarks, view.points or ()))
+    if allowed >= 1 or allowed**2 * own >= wanted:
+        return photo
+    height, width = (max(1, round(side * allowed)) for side in photo.image.shape[:2])
+    return resized(photo, (width, height))
 
 
 def _box_of(crop: Crop, back: Array, photo: Array) -> tuple[float, ...] | None:

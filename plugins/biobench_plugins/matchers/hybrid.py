@@ -12,7 +12,7 @@ import numpy as np
 from biobench import ARCFACE, Array, Device, Face, Provenance, Template, View, unit_length
 from biobench_plugins.extractors.mobilefacenet import MobileFaceNet
 from biobench_plugins.matchers.skinmatch import SkinMatch
-from biobench_plugins.skin.visibility import features_seen, sharpness
+from biobench_plugins.skin.visibility import features_seen
 
 _ZOOM = 5  # the network's own view, so much larger, has about the scale of the skin's map
 _IMPOSTOR_COSINE = 0.1  # its spread
@@ -50,18 +50,24 @@ class Hybrid:
     def template(self, face: Face) -> Template:
         small = cv2.GaussianBlur(face.image, (0, 0), 0.3 * _ZOOM)[::_ZOOM, ::_ZOOM]
         embedding = unit_length(self._network.extract([Face(small, face.landmarks / _ZOOM)]))[0]
-        seen = (sharpness(face), features_seen(face)) if self.weigh else (1.0, 1.0)
-        return self._skin.template(face) | {"embedding": embedding, "seen": np.array(seen)}
+        seen = np.array(features_seen(face))
+        return self._skin.template(face) | {"embedding": embedding, "seen": seen}
 
     def compare(self, probes: Sequence[Template], gallery: Sequence[Template]) -> Array:
-        """In spreads of impostors' scores, whatever the weights, so one threshold serves all."""
+        """In spreads of the impostors' scores, whatever the weights."""
         cosines = _stacked(probes, "embedding") @ _stacked(gallery, "embedding").T
-        seen = np.minimum(_stacked(probes, "seen")[:, None], _stacked(gallery, "seen"))
-        of_skin = _SKIN_WEIGHT * seen[..., 0]
-        of_network = _BLIND_WEIGHT + (1 - _BLIND_WEIGHT) * seen[..., 1]
+        of_skin, of_network = _weights(probes, gallery) if self.weigh else (_SKIN_WEIGHT, 1)
         total = of_skin * self._skin.compare(probes, gallery)
         total += of_network * cosines / _IMPOSTOR_COSINE
-        return total / np.hypot(of_skin, of_network)
+        return total / np.maximum(np.hypot(of_skin, of_network), 1e-9)
+
+
+def _weights(probes: Sequence[Template], gallery: Sequence[Template]) -> tuple[Array, Array]:
+    sharp = _stacked(probes, "sharpness")[:, None], _stacked(gallery, "sharpness")
+    seen = _stacked(probes, "seen")[:, None], _stacked(gallery, "seen")
+    of_network = _BLIND_WEIGHT + (1 - _BLIND_WEIGHT) * np.minimum(*seen)
+    # To the network, two people under masks look alike.
+    return _SKIN_WEIGHT * np.minimum(*sharp), of_network * np.maximum(*seen) ** 2
 
 
 def _stacked(templates: Sequence[Template], name: str) -> Array:

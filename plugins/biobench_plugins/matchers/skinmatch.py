@@ -13,6 +13,7 @@ from biobench_plugins.keypoints.weights import Weights, read_weights
 from biobench_plugins.skin import architecture, cohort
 from biobench_plugins.skin.scoring import agreement, as_probe, as_reference, as_stored
 from biobench_plugins.skin.unwrapping import unwrap
+from biobench_plugins.skin.visibility import sharpness
 
 
 @dataclass(kw_only=True)
@@ -34,7 +35,8 @@ class SkinMatch:
         shipped = Path(__file__).with_name("weights") / "skinmatch.safetensors"
         weights = read_weights(Path(self.weights or shipped))
         weights.require(architecture.shapes(), "a checkpoint of skinmatch")
-        weights.require(cohort.SHAPES, "a skinmatch with a cohort, as `biobench train` writes")
+        if self.normalise:
+            cohort.require(weights)
         return weights
 
     def provenance(self) -> Provenance:
@@ -44,21 +46,22 @@ class SkinMatch:
         skin = unwrap(face, self.frontalise, self.skip_masks)
         network = _network(self.loaded, resolve_device(self.device))
         descriptors = as_stored(network.describe(skin))
-        chance = 0.0, 1.0
+        template = {"descriptors": descriptors, "sharpness": np.array(sharpness(face))}
         if self.normalise:
-            probe, others = as_probe(descriptors), _cohort(self.loaded)
-            chance = cohort.chance([agreement(probe, other, self.affine) for other in others])
-        return {"descriptors": descriptors, "chance": np.array(chance)}
+            template["chance"] = _cohort(self.loaded, self.affine).chance_of(as_probe(descriptors))
+        return template
 
     def compare(self, probes: Sequence[Template], gallery: Sequence[Template]) -> Array:
-        """In spreads above the probe's mean score against the cohort."""
+        """With `normalise`, in spreads above what other people's skin scores."""
         scores = np.zeros((len(probes), len(gallery)))
         thinned = [as_probe(_descriptors(probe)) for probe in probes]
         for column, template in enumerate(gallery):
             reference = as_reference(_descriptors(template))
             scores[:, column] = [agreement(probe, reference, self.affine) for probe in thinned]
-        chance = np.reshape([probe["chance"] for probe in probes], (-1, 2))
-        return (scores - chance[:, :1]) / chance[:, 1:]
+        if not self.normalise:
+            return scores
+        chance = _cohort(self.loaded, self.affine).chance_of_pairs(probes, gallery)
+        return (scores - chance[..., 0]) / chance[..., 1]
 
 
 def _descriptors(template: Template) -> Array:
@@ -77,5 +80,5 @@ def _network(weights: Weights, device: str) -> Any:
 
 
 @lru_cache(maxsize=2)
-def _cohort(weights: Weights) -> list[Array]:
-    return cohort.unpacked(weights.arrays)
+def _cohort(weights: Weights, affine: bool) -> cohort.Cohort:
+    return cohort.Cohort(weights, affine)

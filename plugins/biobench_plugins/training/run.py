@@ -153,6 +153,11 @@ def _cohort(state: Mapping[str, Array], training: TrainingSet, device: str) -> d
     """Of each subject's first view that is nearly as frontal as any."""
     from biobench_plugins.skin.network import SkinNetwork
 
+    if len(training.faces) < cohort.FEWEST:
+        biobench.warn(
+            f"a cohort takes {cohort.FEWEST} subjects; use these weights with normalise=false"
+        )
+        return {}
     frontal = [
         min(views.values(), key=lambda face: abs(Pose.of(face.landmarks).yaw) // _NEARLY_FRONTAL)
         for views in training.faces
