@@ -17,7 +17,7 @@ import numpy as np
 import torch
 from measuring import best, heading, row
 from scipy.ndimage import correlate
-from skimage.feature import local_binary_pattern
+from skimage.feature import fisher_vector, learn_gmm, local_binary_pattern
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics.pairwise import paired_cosine_distances
@@ -95,6 +95,32 @@ def extractors(faces):
             ]
 
         beside(f"`{name}`", library, work_at)
+
+
+def fisher_vectors(faces):
+    """The peer has the same windows, dimensions and Gaussians, and also finds the variances."""
+    extractor, sift = built("fisher"), cv2.SIFT_create()
+    seen = [derive(face, extractor.view) for face in faces[: SIZES[0]]]
+    centres = np.arange(2.5, 62, 2)
+    points = [cv2.KeyPoint(x, y, size, 0) for size in (2, 8 / 3) for y in centres for x in centres]
+
+    def windows(image):
+        found = sift.compute(np.ascontiguousarray(image), points)[1]
+        return np.sqrt(found / (found.sum(axis=1, keepdims=True) + 1))
+
+    sample = np.vstack([windows(face.image) for face in seen[:10]])
+    pca = PCA(34).fit(sample)
+    mixture = learn_gmm(pca.transform(sample), n_modes=256, gm_args={"covariance_type": "diag"})
+    extractor.fit(seen, None)
+
+    def plain(face):
+        both = np.vstack([windows(face.image), windows(face.image[:, ::-1])])
+        return fisher_vector(pca.transform(both), mixture)
+
+    def work_at(size):
+        return partial(extractor.extract, seen[:size]), lambda: [*map(plain, seen[:size])]
+
+    beside("`fisher`, 10 and 100 faces", "OpenCV and scikit-image", work_at, (10, 100))
 
 
 def fitted_steps(faces):
@@ -196,8 +222,8 @@ def photos(london):
     templates = [skin.template(each) for each in (face, other)]
     beside(
         "`skinmatch` template",
-        "its network's products",
-        lambda _: (partial(skin.template, face), 4.5e9),
+        "its network's and cohort's products",
+        lambda _: (partial(skin.template, face), 4.5e9 + 16 * 132e6),
         [1],
     )
 
@@ -233,5 +259,6 @@ if __name__ == "__main__":
     whole = Cutter.of(Preparation())
     small = [cropped(whole, path) for path in paths[: SIZES[1]]]
     extractors(small)
+    fisher_vectors(small)
     fitted_steps(small)
     photos(arguments.london)

@@ -98,7 +98,7 @@ def bare(lfw):
     return np.nan
 
 
-def loop(sources, load):
+def loop(sources, load, device="cpu"):
     import torch
 
     import torch_net
@@ -108,23 +108,31 @@ def loop(sources, load):
         images = torch.from_numpy(np.array([*map(load, batch)])).permute(0, 3, 1, 2)
         return (images.contiguous() - 127.5) / 127.5
 
-    net = torch_net.network()
-    loader = torch.utils.data.DataLoader(sources, BATCH, collate_fn=collate, num_workers=1)
+    net = torch_net.network().to(device)
+    batch, workers = (BATCH, 1) if device == "cpu" else (64, 8)
+    loader = torch.utils.data.DataLoader(sources, batch, collate_fn=collate, num_workers=workers)
     with torch.no_grad():
-        return torch.cat([net(images) + net(images.flip(3)) for images in loader]).numpy()
+        batches = (images.to(device) for images in loader)
+        return torch.cat([net(images) + net(images.flip(3)) for images in batches]).cpu().numpy()
 
 
 def loader_on_photos(lfw):
     return of_photos(lfw, lambda paths: loop(paths, central_face))
 
 
-def loader_on_a_bin(path):
+def loader_on_a_bin(path, device="cpu"):
     """As InsightFace's, it embeds an image for each pair that it is in."""
     images, genuine = pickle.loads(path.read_bytes())  # networks.py has just written it
     vectors = loop(
-        images, lambda data: cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
+        images,
+        lambda data: cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB),
+        device,
     )
     return ten_fold_accuracy(vectors[::2], vectors[1::2], np.array(genuine))
+
+
+def loader_on_a_gpu(path):
+    return loader_on_a_bin(path, "cuda")
 
 
 if __name__ == "__main__":
