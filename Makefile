@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
@@ -46,10 +46,13 @@ site: manual
 
 # bob and metric-learn each need older libraries than biobench does.
 .venv-bob/installed: benchmarks/requirements-scores.txt
+	$(PYTHON) -m venv --clear .venv-bob
+	.venv-bob/bin/pip install --quiet --no-deps --requirement $<
+	touch $@
+
 .venv-peers/installed: benchmarks/requirements-makeup.txt
-.venv-bob/installed .venv-peers/installed:
-	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --requirement $<
+	$(PYTHON) -m venv --clear .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement $<
 	touch $@
 
 # make benchmarks LFWCROP=PATH LONDON=PATH LFW=PATH CFP=PATH FAM=PATH

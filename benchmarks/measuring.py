@@ -36,7 +36,8 @@ def watched(command, others=(), **options):
         with suppress(psutil.Error):
             children = [c for each in (process, *others) for c in each.children(recursive=True)]
             first, *rest = (each.memory_info().rss / 1e9 for each in (process, *children))
-            peaks = tuple(map(max, peaks, (first + sum(rest), first, max(rest, default=0))))
+            now = first + sum(rest), first, max(rest, default=0)
+            peaks = tuple(map(max, peaks, now, strict=True))
         with suppress(psutil.TimeoutExpired):
             process.wait(0.1)
     if process.returncode:

@@ -173,11 +173,22 @@ class Fresh:
 def copy_declared_libraries(site):
     """With their bytecode, which is a minute quicker. pip installs what they need in turn."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    for requirement in project["dependencies"] + project["optional-dependencies"]["torch"]:
-        library = metadata.distribution(Requirement(requirement).name)
-        for name in {file.parts[0] for file in library.files} - {"..", "__pycache__"}:
-            source = Path(library.locate_file(name))
-            (shutil.copytree if source.is_dir() else shutil.copy2)(source, site / name)
+    for requirement in project["dependencies"]:
+        for source in top_level_paths(metadata.distribution(Requirement(requirement).name)):
+            (shutil.copytree if source.is_dir() else shutil.copy2)(source, site / source.name)
+
+
+def link_torch(site):
+    """With CUDA's libraries, it takes gigabytes."""
+    prefixes = ("torch", "triton", "nvidia", "cuda")
+    libraries = [each for each in metadata.distributions() if each.name.startswith(prefixes)]
+    for source in set().union(*map(top_level_paths, libraries)):
+        (site / source.name).symlink_to(source)
+
+
+def top_level_paths(library):
+    names = {file.parts[0] for file in library.files} - {"..", "__pycache__"}
+    return {Path(library.locate_file(name)) for name in names}
 
 
 @pytest.fixture(scope="session")
@@ -193,7 +204,9 @@ def fresh(tmp_path_factory):
     with FileLock(folder / "lock"):
         if not (folder / "ready").exists():
             venv.create(folder / "venv", with_pip=True)
-            copy_declared_libraries(next(folder.glob("venv/lib/*/site-packages")))
+            site = next(folder.glob("venv/lib/*/site-packages"))
+            copy_declared_libraries(site)
+            link_torch(site)
             build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
             subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
             fresh = Fresh(next(folder.glob("*.whl")), programs, environment)

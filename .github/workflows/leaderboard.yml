@@ -33,7 +33,7 @@ jobs:
           allow-unsafe-pr-checkout: true
       - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
+          python-version-file: trusted/.python-version
       - run: pip install --constraint trusted/constraints.txt ./trusted
       - id: verify
         env:
@@ -64,7 +64,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: pip install --constraint constraints.txt '.[docs]'
       - run: mkdocs build --strict
       - run: |

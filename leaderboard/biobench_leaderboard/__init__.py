@@ -1,6 +1,6 @@
 """The leaderboard: intervals, places, tables, plots and the site."""
 
-from __future__ import annotations
+from __future__ import annotations  # or `inspect` fails on what only type checkers import
 
 from collections.abc import Iterable, Sequence
 from importlib import import_module

@@ -1,7 +1,5 @@
 """biobench report, compare and eval. They import what they need when they run."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

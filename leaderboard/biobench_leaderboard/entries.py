@@ -35,7 +35,7 @@ class Curves:
     cmc: list[float] | None
 
     @classmethod
-    def of(cls, trials: pd.DataFrame, cmc: list[float] | None) -> "Curves":
+    def of(cls, trials: pd.DataFrame, cmc: list[float] | None) -> Curves:
         genuine, score = trials["genuine"].to_numpy(), trials["score"].to_numpy()
         scores, counts = Scores.of(trials), np.broadcast_to(trials.get("count", 1), len(trials))
         lowest = min(1e-7, 1 / scores.n_impostor)
@@ -65,14 +65,14 @@ class Entry:
     worst: pd.DataFrame  # the most confident errors
     sampled_ranks: Array  # of the scores of some trials, which are the same for a whole board
     fold_accuracies: list[float] = field(default_factory=list)
-    clean: "Entry | None" = None  # the same system on the same trials without masks or degradation
-    degraded: list["Entry"] = field(default_factory=list)  # the same with degraded probes
+    clean: Entry | None = None  # the same system on the same trials without masks or degradation
+    degraded: list[Entry] = field(default_factory=list)  # the same with degraded probes
     name: str = ""  # shorter than its label, where that is enough
     style: int = 0  # of its line in every plot
     standing: Standing | None = None  # unless it is outside the ranking
     is_swept: bool = False  # it is one of several settings that were tried on the test trials
     checked: str | None = None  # how far, if a record of `verify` is at hand
-    copy_of: "Entry | None" = None  # another row with the same scores
+    copy_of: Entry | None = None  # another row with the same scores
 
     @property
     def figures(self) -> dict[str, dict[str, Estimate]]:

@@ -19,7 +19,9 @@ STAND_IN = """
     from types import SimpleNamespace as Some
 
     version = Some(cuda=None)
-    backends = Some(cudnn=Some(allow_tf32=True), cuda=Some(matmul=Some(allow_tf32=True)))
+    backends = Some(
+        cudnn=Some(conv=Some(fp32_precision="tf32")), cuda=Some(matmul=Some(fp32_precision="none"))
+    )
     cuda = Some(
         device_count=lambda: len(os.environ["CUDA_VISIBLE_DEVICES"].split(",")),
         get_device_name=lambda: "Stand-in",

@@ -95,6 +95,36 @@ def test_a_helper_that_a_library_hides_is_refused(cli, fam, scratch):
     assert "click.py is hidden by" in cli(*RUN, "-sm.py").errors[0]
 
 
+CHECKED_ONLY = """
+from typing import TYPE_CHECKING
+if TYPE_CHECKING:
+    from pathlib import Path
+    from numpy.typing import NDArray
+"""
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def embed(image: NDArray, step: int = 8) -> NDArray: return image[::step, ::step]",
+        "class Embed:\n"
+        " def fit(self, faces: list, y: NDArray): return self\n"
+        " def extract(self, faces) -> NDArray: return [f.image[::8, ::8].ravel() for f in faces]",
+    ],
+)
+def test_annotations_may_name_what_only_a_type_checker_imports(fam, scratch, source):
+    (scratch / "typed.py").write_text(CHECKED_ONLY + source)
+    assert_scored_by(lambda image: image[::8, ::8], run("typed.py+cosine"))
+
+
+def test_a_parameter_of_unknown_type_is_refused_by_name(cli, fam, scratch):
+    source = "def embed(image, weights: Path | None = None): return image"
+    (scratch / "typed.py").write_text(CHECKED_ONLY + source)
+    (error,) = cli(*RUN, "-styped.py").errors
+    assert "parameter weights" in error
+    assert "TYPE_CHECKING" in error
+
+
 def test_a_submission_cannot_make_verify_run_a_file(cli, fam, scratch):
     record = Path(run("hog+cosine")["folder"][0], "result.json")
     record.write_text(record.read_text().replace("hog+cosine", "mine.py").replace("hog", "mine"))

@@ -115,7 +115,7 @@ def test_a_good_descriptor_is_nearer_to_the_match_than_to_the_hardest_other(trac
 
 def test_the_basis_equals_scikit_learns(tracks):
     own = [tracks.rows["keypoints"][tracks.rows["images"] == index] for index in range(4)]
-    described = map(pore_sift, map(to_grey, tracks.images), own)
+    described = map(pore_sift, map(to_grey, tracks.images), own, strict=True)
     expected, basis = PCA(5, svd_solver="full").fit(np.vstack(list(described))), fit_basis(tracks)
     np.testing.assert_allclose(basis["mean"], expected.mean_, atol=1e-5)
     np.testing.assert_allclose(

@@ -40,7 +40,7 @@ class TableIn:
 
     path: Path
 
-    def __call__(self, ids: Path | None = None, trained_on: str | None = None) -> "EmbeddingTable":
+    def __call__(self, ids: Path | None = None, trained_on: str | None = None) -> EmbeddingTable:
         return EmbeddingTable(self.path, ids)
 
 
@@ -187,7 +187,7 @@ class EmbeddingTable:
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (InputError, MemoryError):
+        except InputError, MemoryError:
             raise
         except Exception as error:  # damage surfaces as almost any error of zipfile, numpy or arrow
             cause = describe(error)[:200]

@@ -8,6 +8,7 @@ import numpy as np
 
 from biobench.core.contracts import Array
 from biobench.core.errors import ComponentError, describe, own_packages
+from biobench.core.parameters import signature_of
 
 
 def for_pairs(classifier: Any) -> Any:
@@ -22,7 +23,7 @@ def for_pairs(classifier: Any) -> Any:
 
 def fit(component: Any, X: Any, y: Array, **offered: Array) -> None:
     """Calls its `fit` with those of the offered arguments that it names."""
-    taken = inspect.signature(component.fit).parameters
+    taken = signature_of(component.fit).parameters
     is_variadic = any(each.kind is each.VAR_POSITIONAL for each in taken.values())
     given = [X, y] if len(taken) > 1 or is_variadic else [X]
     component.fit(*given, **{name: value for name, value in offered.items() if name in taken})

@@ -34,7 +34,7 @@ _NOT_FILES = ("/proc/", "/sys/")
 _VARIABLE = "$"  # marks a variable of the environment, which is kept like a path
 _LOOK_UPS = ("get", "getenv", "__contains__", "__call__")  # between a caller and its variable
 
-_watching: list["Reads"] = []
+_watching: list[Reads] = []
 _thread = threading.local()
 
 
@@ -44,7 +44,7 @@ def signature(path: str) -> str:
         return ABSENT if value is None else digest(value)
     try:
         status = Path(path).stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ABSENT
     if stat.S_ISDIR(status.st_mode):
         return _BY_DATE + digest(sorted(_dated_files(path)))[:16]
@@ -175,7 +175,7 @@ def _on_bytecode(reads: Reads, path: str) -> None:
     try:
         source = source_from_cache(path)
         is_outdated = Path(source).stat().st_ctime_ns >= Path(path).stat().st_mtime_ns
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return
     if is_outdated and sys._getframe(3).f_code.co_name == "get_data":
         raise FileNotFoundError(path)

@@ -207,7 +207,7 @@ class TorchModel:
 def _item(output: Any, key: int | str) -> Any:
     try:
         return output[key]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         holds = f" with the keys {', '.join(map(str, output))}" if isinstance(output, dict) else ""
         raise InputError(
             f"it returned a {type(output).__name__}{holds}; tell TorchModel which output= to use"

@@ -19,6 +19,7 @@ from biobench.components.torch_modes import is_torch_module
 from biobench.core.contracts import Array, Face, Steps, Template, View
 from biobench.core.errors import InputError, unknown
 from biobench.core.hooks import Component, Kind
+from biobench.core.parameters import signature_of
 from biobench.core.vectors import as_array
 
 _METHODS: dict[Kind, set[str]] = {
@@ -81,7 +82,7 @@ def from_scikit_learn(name: str) -> Component:
         raise unknown("estimator of scikit-learn", wanted, _estimators())
     try:
         return as_component(_estimators()[wanted])
-    except (TypeError, AttributeError):
+    except TypeError, AttributeError:
         raise InputError(f"{name} needs other estimators; pass it as an object in Python") from None
 
 
@@ -188,7 +189,7 @@ class Function:
     def __signature__(self) -> inspect.Signature:
         return inspect.Signature(_arguments(self._function)[1])
 
-    def __call__(self, **settings: Any) -> "_OnImages":
+    def __call__(self, **settings: Any) -> _OnImages:
         return _OnImages(self._function, settings)
 
 
@@ -223,8 +224,8 @@ def _arguments(
 ) -> tuple[list[inspect.Parameter], list[inspect.Parameter]]:
     """Those without a default, which are images, and those with one, which are parameters."""
     try:
-        every = inspect.signature(function, eval_str=True).parameters.values()
-    except (ValueError, NameError):
+        every = signature_of(function).parameters.values()
+    except ValueError:
         return [], []
     named = [each for each in every if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
     images = [each for each in named if each.default is each.empty]

@@ -11,7 +11,7 @@ from typing import Any
 from biobench.components.footprints import Footprint, Reads
 from biobench.components.sources import file_of, users_modules
 
-_open: list["Scope"] = []  # the last one's modules are in place
+_open: list[Scope] = []  # the last one's modules are in place
 
 
 class Scope:

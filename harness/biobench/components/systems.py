@@ -82,7 +82,7 @@ class System:
         return any(stage.is_fitted for stage in self.of("matcher"))
 
     @property
-    def parts(self) -> list["System"]:
+    def parts(self) -> list[System]:
         """The systems whose scores it normalises or fuses.
 
         Extractors stay together where a stage after them learns from all of them at once.
@@ -101,7 +101,7 @@ class System:
             parts.append(group + [stage for stage in on_features if stage.branch in names])
         return [replace(self, stages=tuple(stages)) for stages in parts]
 
-    def without(self, step: str) -> "System":
+    def without(self, step: str) -> System:
         stages = [
             replace(stage, steps=stage.steps | {step: 0}) if step in stage.steps else stage
             for stage in self.stages
@@ -109,7 +109,7 @@ class System:
         ]
         return replace(self, stages=tuple(stages))
 
-    def untrained(self, because: str) -> "System":
+    def untrained(self, because: str) -> System:
         """The system where nothing can be fitted: a default PCA is dropped, all else refused."""
         fitted = [stage.name for stage in self.named if stage.is_fitted]
         fitted += ["PCA" for key, value in self.changed.items() if key.endswith(".pca") and value]

@@ -111,7 +111,7 @@ def _encoded(value: Any, arrays: dict[str, Any]) -> list[Any]:
     name = f"weights/{len(arrays)}"
     try:
         arrays[name] = as_array(value)
-    except (TypeError, RuntimeError):  # sparse or quantised
+    except TypeError, RuntimeError:  # sparse or quantised
         raise NotKept from None
     if kind == "Tensor":
         return ["tensor", [name, str(value.dtype).removeprefix("torch."), str(value.device)]]

@@ -1,10 +1,10 @@
 """What a method, a detector or a cropper gets, and what it returns."""
 
-from __future__ import annotations
+from __future__ import annotations  # or `inspect` fails on what only type checkers import
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
 
 from annotated_types import Ge
 
@@ -12,13 +12,13 @@ if TYPE_CHECKING:
     from numpy.random import Generator
     from numpy.typing import NDArray
 
-    Array: TypeAlias = NDArray[Any]
+    type Array = NDArray[Any]
 else:
     Array = Any  # so that registering a plugin does not import numpy
 
-Template: TypeAlias = dict[str, Array]
-Point: TypeAlias = tuple[float, float]
-Count: TypeAlias = Annotated[int, Ge(1)]
+Template = dict[str, Array]
+Point = tuple[float, float]
+Count = Annotated[int, Ge(1)]
 
 # Left is the image's left.
 LANDMARKS = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")

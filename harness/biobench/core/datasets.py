@@ -1,6 +1,6 @@
 """What a dataset's reader returns: samples, and lists of trials."""
 
-from __future__ import annotations
+from __future__ import annotations  # or `inspect` fails on what only type checkers import
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace

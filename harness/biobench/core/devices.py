@@ -60,16 +60,10 @@ def without_tf32() -> Iterator[None]:
     if (torch := sys.modules.get("torch")) is None:
         yield
         return
-    # From 2.9 on there is a setting for each operation, and reading the older flags may raise.
-    cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul
-    is_new = hasattr(cudnn, "conv")
-    owners = (cudnn.conv if is_new else cudnn), matmul
-    name, exact = ("fp32_precision", "ieee") if is_new else ("allow_tf32", False)
-    before = [getattr(owner, name) for owner in owners]
+    convolutions, products = torch.backends.cudnn.conv, torch.backends.cuda.matmul
+    before = convolutions.fp32_precision, products.fp32_precision
     try:
-        for owner in owners:
-            setattr(owner, name, exact)
+        convolutions.fp32_precision = products.fp32_precision = "ieee"
         yield
     finally:
-        for owner, value in zip(owners, before, strict=True):
-            setattr(owner, name, value)
+        convolutions.fp32_precision, products.fp32_precision = before

@@ -28,7 +28,7 @@ class Subjects(Section):
     first: str | None = None
     last: str | None = None
     names: frozenset[str] | None = None
-    without: "Subjects | None" = None
+    without: Subjects | None = None
 
     def __contains__(self, subject: str) -> bool:
         if (self.names is not None and subject not in self.names) or subject in (

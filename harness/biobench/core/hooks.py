@@ -1,6 +1,6 @@
 """The hook specification: all that a plugin can add to biobench."""
 
-from __future__ import annotations
+from __future__ import annotations  # or `inspect` fails on what only type checkers import
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field

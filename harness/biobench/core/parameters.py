@@ -2,11 +2,12 @@
 
 import inspect
 import json
+from annotationlib import Format, ForwardRef
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -47,11 +48,29 @@ class Parameter:
         return converted
 
 
+def signature_of(target: Any) -> inspect.Signature:
+    """Its annotations may name what is imported only for a type checker."""
+    try:
+        return inspect.signature(target, eval_str=True)
+    except NameError:
+        return inspect.signature(target, annotation_format=Format.FORWARDREF)
+
+
+def _is_unresolved(annotation: Any) -> bool:
+    parts = [part for part in get_args(annotation) if not isinstance(part, str)]
+    return isinstance(annotation, str | ForwardRef) or any(map(_is_unresolved, parts))
+
+
 def parameters_of(target: Any) -> dict[str, Parameter]:
     found = {}
-    for name, argument in inspect.signature(target, eval_str=True).parameters.items():
+    for name, argument in signature_of(target).parameters.items():
         if argument.kind not in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD):
             annotation, default = argument.annotation, argument.default
+            if _is_unresolved(annotation):  # it may be a Path, whose content has to be recorded
+                raise InputError(
+                    f"the type of the parameter {name} is unknown when the method runs; import "
+                    "what its annotations name outside `if TYPE_CHECKING`"
+                )
             if annotation is argument.empty:
                 annotation = type(default) if isinstance(default, int | float | str) else Any
             found[name] = Parameter(annotation, default)

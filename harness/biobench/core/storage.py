@@ -23,7 +23,7 @@ class CacheEntry:
     path: Path
 
     @classmethod
-    def of(cls, key: str, folder: Path | None = None) -> "CacheEntry":
+    def of(cls, key: str, folder: Path | None = None) -> CacheEntry:
         return cls((folder or entries_folder()) / f"{key}.npz")
 
     def read(self, *names: str) -> dict[str, Array]:

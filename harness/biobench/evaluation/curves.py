@@ -64,7 +64,7 @@ class Curve:
     @classmethod
     def of(
         cls, scores: Array, genuine: Array, weights: Weights, impostors: Array | None = None
-    ) -> "Curve":
+    ) -> Curve:
         of_impostors = Ranking(scores[~genuine], weights[~genuine], impostors)
         return cls(Ranking(scores[genuine], weights[genuine]), of_impostors)
 

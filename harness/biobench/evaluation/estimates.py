@@ -29,7 +29,7 @@ class Estimate:
     stretch: float  # for few subjects, as Student's t stretches a normal interval
 
     @classmethod
-    def of(cls, values: Array, trials: int, subjects: int, is_rate: bool = True) -> "Estimate":
+    def of(cls, values: Array, trials: int, subjects: int, is_rate: bool = True) -> Estimate:
         """`values` holds the figure itself, then that of each resample.
 
         With few errors a rate's percentile interval is too narrow, so it is widened to Wilson's.
@@ -54,7 +54,7 @@ class Estimate:
         return cls(value, float(min(low, value)), float(max(high, value)), draws, trials, stretch)
 
     @classmethod
-    def of_share(cls, happened: Array, weights: Weights, are_genuine: bool) -> "Estimate":
+    def of_share(cls, happened: Array, weights: Weights, are_genuine: bool) -> Estimate:
         trials = independent_trials(weights) if are_genuine else weights.trials
         return cls.of(weights.share(happened), trials, weights.subjects())
 

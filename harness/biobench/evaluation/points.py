@@ -31,7 +31,7 @@ class OperatingPoints:
     @classmethod
     def of(
         cls, fmr: str | float | Iterable[float] | None = None, prior: float = 0.01
-    ) -> "OperatingPoints":
+    ) -> OperatingPoints:
         """Check and sort what a user gave.
 
         Args:

@@ -28,7 +28,7 @@ class ResampledWeights(Weights):
         self._stride = max(_LEAST_STRIDE, len(first) // _MOST_MARKS)
 
     @classmethod
-    def of(cls, trials: pd.DataFrame) -> "ResampledWeights":
+    def of(cls, trials: pd.DataFrame) -> ResampledWeights:
         first, second, count = subject_numbers(trials)
         strata = np.zeros(count + 1, int)
         if "fold" in trials:
@@ -41,7 +41,7 @@ class ResampledWeights(Weights):
     def trials(self) -> int:
         return len(self) if self._counts is None else int(self._counts.sum())
 
-    def __getitem__(self, chosen: Array) -> "ResampledWeights":
+    def __getitem__(self, chosen: Array) -> ResampledWeights:
         counts = None if self._counts is None else self._counts[chosen]
         return ResampledWeights(self.draws, self._first[chosen], self._second[chosen], counts)
 
@@ -57,11 +57,11 @@ class ResampledWeights(Weights):
         stops = counts.astype(np.int64)
         return _running(*self._rows_drawn, self._marks, self._stride, stops).astype(np.int64)
 
-    def sorted_by(self, keys: Array) -> tuple[Array, "ResampledWeights"]:
+    def sorted_by(self, keys: Array) -> tuple[Array, ResampledWeights]:
         order = np.argsort(keys)
         return keys[order], self[order]
 
-    def by_probe(self) -> "ResampledWeights":
+    def by_probe(self) -> ResampledWeights:
         ones = np.full_like(self._second, len(self.draws) - 1)
         return ResampledWeights(self.draws, self._first, ones)
 

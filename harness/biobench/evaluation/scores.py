@@ -35,7 +35,7 @@ class Scores:
         self._take(Curve(*(Ranking(scores, Weights(len(scores))) for scores in sides)))
 
     @classmethod
-    def of(cls, trials: pd.DataFrame) -> "Scores":
+    def of(cls, trials: pd.DataFrame) -> Scores:
         """Take the scores from a table of trials, which may be a summary.
 
         Args:

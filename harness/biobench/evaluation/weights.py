@@ -29,7 +29,7 @@ class Weights:
         """How many the rows stand for."""
         return len(self)
 
-    def __getitem__(self, chosen: Array) -> "Weights":
+    def __getitem__(self, chosen: Array) -> Weights:
         """Of the trials where `chosen` is True, or whose positions it has."""
         return Weights(int(chosen.sum()) if chosen.dtype == bool else len(chosen))
 
@@ -45,11 +45,11 @@ class Weights:
         """The same with a row for each of these rising counts."""
         return counts
 
-    def sorted_by(self, keys: Array) -> tuple[Array, "Weights"]:
+    def sorted_by(self, keys: Array) -> tuple[Array, Weights]:
         """The keys in rising order with NaN last, and the weights in that order."""
         return np.sort(keys), self
 
-    def by_probe(self) -> "Weights":
+    def by_probe(self) -> Weights:
         """Each trial weighs what its probe does, as when the gallery stays as it is."""
         return self
 
@@ -72,7 +72,7 @@ class Counts(Weights):
     def trials(self) -> int:
         return int(self._counts.sum())
 
-    def __getitem__(self, chosen: Array) -> "Counts":
+    def __getitem__(self, chosen: Array) -> Counts:
         return Counts(self._counts[chosen])
 
     def of_first(self, counts: Array) -> Array:
@@ -81,7 +81,7 @@ class Counts(Weights):
     def of_each_first(self, counts: Array) -> Array:
         return self._running[counts]
 
-    def sorted_by(self, keys: Array) -> tuple[Array, "Counts"]:
+    def sorted_by(self, keys: Array) -> tuple[Array, Counts]:
         order = np.argsort(keys)
         return keys[order], self[order]
 

@@ -68,7 +68,6 @@ def unpack(file: Path, folder: Path) -> None:
         elif file.name.endswith((".tgz", ".tar", ".tar.gz")):
             with tarfile.open(file) as tarred:
                 _check(file, ((each.name, each.size) for each in tarred))
-                tarred.extraction_filter = getattr(tarfile, "data_filter", None)  # from 3.11.4
                 tarred.extractall(folder, [each for each in tarred if each.isfile()])
         else:
             shutil.copyfile(file, folder / file.name)

@@ -33,7 +33,7 @@ class Requirements:
     @classmethod
     def of(
         cls, work: Sequence[tuple[Plan, Sequence[Contender]]], marker: CacheEntry
-    ) -> "Requirements":
+    ) -> Requirements:
         stages = {s.key: s for _, own in work for contender in own for s in contender.stages}
         images = []
         for plan, _ in work:

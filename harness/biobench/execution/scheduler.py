@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import loky
 
@@ -22,14 +22,13 @@ from biobench.pipeline.isolation import DIED
 from biobench.pipeline.jobs import perform
 from biobench.pipeline.tasks import Task, with_prerequisites
 
-T = TypeVar("T")
 _MOST_REPAIRS = 3  # of one entry
 _WATCH_SECONDS = 2
 _STALLED_SECONDS = 10  # after which a user's method no longer keeps the others waiting
 
 
 @dataclass(frozen=True)
-class Goal(Generic[T]):
+class Goal[T]:
     """`then` reads the tasks' entries, as soon as all of them have ended."""
 
     tasks: Sequence[Task]
@@ -79,10 +78,10 @@ class Scheduler:
     def watch(self) -> None:
         self._pool.watch()
 
-    def run(self, tasks: Iterable[Task], title: str, then: Callable[[], T]) -> T:
+    def run[T](self, tasks: Iterable[Task], title: str, then: Callable[[], T]) -> T:
         return self.reach([Goal(list(tasks), then)], title)[0]
 
-    def reach(self, goals: Sequence[Goal[T]], title: str) -> list[T]:
+    def reach[T](self, goals: Sequence[Goal[T]], title: str) -> list[T]:
         """What each goal's `then` returned. Damaged entries are computed again."""
         reached: dict[int, T] = {}
         repairs: Counter[str] = Counter()
@@ -206,7 +205,7 @@ def _failure(future: Future[Any], task: Task) -> str | None:
         failure = DIED
     except CancelledError:
         raise MachineError("lost the Dask scheduler; start it, and run this again") from None
-    except (DamagedEntry, OSError):
+    except DamagedEntry, OSError:
         raise
     except ComponentError as error:
         failure = str(error)

@@ -41,7 +41,7 @@ class Pool:
             _fulfil(future, partial(function, *arguments))
         return future
 
-    def gpus(self) -> "Pool | None":
+    def gpus(self) -> Pool | None:
         """For the tasks that need one, if there is any. It is closed with this pool."""
         return self if devices.gpu_ids() else None
 
@@ -65,7 +65,7 @@ class Processes(Pool):
         self._lock = threading.Lock()
         self._gpus: Gpus | None = None
 
-    def gpus(self) -> "Gpus | None":
+    def gpus(self) -> Gpus | None:
         with self._lock:
             if self._gpus is None and (ids := devices.gpu_ids()):
                 self._gpus = Gpus(ids, self._environment)

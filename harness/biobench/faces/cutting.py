@@ -64,7 +64,7 @@ class Cutter:
     crop_view: View | None  # that the cropper's crops have, if they are aligned
 
     @classmethod
-    def of(cls, preparation: Preparation) -> "Cutter":
+    def of(cls, preparation: Preparation) -> Cutter:
         if int(cv2.__version__.partition(".")[0]) < _LEAST_OPENCV:
             raise MachineError(
                 f"OpenCV {cv2.__version__} resamples images otherwise, which changes the scores; "

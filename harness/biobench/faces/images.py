@@ -47,7 +47,7 @@ def read_image(file: Path | IO[bytes]) -> Array:
             # Not ImageOps.exif_transpose, which rewrites the other tags and trips over faulty ones.
             turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
             return np.asarray(pixels if turn is None else pixels.transpose(turn))
-    except (FaceError, MemoryError):
+    except FaceError, MemoryError:
         raise
     except Image.DecompressionBombError:
         raise too_large from None

@@ -24,7 +24,7 @@ class Rows:
     lengths: Array
 
     @classmethod
-    def raw(cls, values: Array) -> "Rows":
+    def raw(cls, values: Array) -> Rows:
         is_usable = np.isfinite(values).all(axis=1) & (values.shape[1] > 0)
         lengths = np.sqrt(np.einsum("ij,ij->i", values, values, dtype=float))
         return cls(values, np.where(is_usable, lengths, np.nan))
@@ -36,7 +36,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def __getitem__(self, chosen: slice) -> "Rows":
+    def __getitem__(self, chosen: slice) -> Rows:
         return Rows(self.values[chosen], self.lengths[chosen])
 
 

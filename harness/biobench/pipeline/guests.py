@@ -17,7 +17,7 @@ class Guests:
     are_fitted: bool = False  # it has to run in a process that ends with it
 
     @classmethod
-    def among(cls, stages: Iterable[Stage]) -> "Guests":
+    def among(cls, stages: Iterable[Stage]) -> Guests:
         guests = [stage for stage in stages if stage.is_guest]
         is_live, is_fitted = any(s.is_live for s in guests), any(s.is_fitted for s in guests)
         return cls(tuple(stage.entry for stage in guests), is_live, is_fitted)

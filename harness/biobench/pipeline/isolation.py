@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -24,7 +24,6 @@ from biobench.components.sources import users_modules
 from biobench.core.errors import ComponentError, MachineError, describe
 from biobench.core.storage import DamagedEntry
 
-T = TypeVar("T")
 DIED = "its process died, by a crash or for lack of memory"
 _POOLS = re.compile(r"ThreadPoolExecutor-|_handle_workers|concurrent\.futures\.process")
 ONE_THREAD = dict.fromkeys(
@@ -40,11 +39,11 @@ ONE_THREAD = dict.fromkeys(
 )
 
 
-def isolated(function: Callable[[], T]) -> T:
+def isolated[T](function: Callable[[], T]) -> T:
     return Isolated(function).result()
 
 
-class Isolated(Generic[T]):
+class Isolated[T]:
     """A fork of this process. Where that is unsafe, a new one with a copy of the user's modules."""
 
     def __init__(self, function: Callable[[], T]) -> None:

@@ -30,7 +30,7 @@ class Job:
     arguments: tuple[Any, ...]
     output: CacheEntry
     guests: Guests
-    probe: "Job | None"
+    probe: Job | None
     on_gpu: bool = False
 
 
@@ -74,7 +74,7 @@ def _with_report(job: Job, gpu: str | None) -> Iterator[tuple[str, Any]]:
                     costs.append(array)
                 else:
                     yield name, array
-    except (DamagedEntry, ComponentError):
+    except DamagedEntry, ComponentError:
         raise
     except (Exception, SystemExit) as error:
         raise ComponentError(describe(error)) from error

@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 import psutil
 
@@ -19,7 +18,6 @@ from biobench.core.errors import ComponentError, MachineError
 from biobench.core.storage import CacheEntry, DamagedEntry
 from biobench.pipeline.guests import Guests
 
-T = TypeVar("T")
 _MOST_SEARCHED, _DEPTH = 20_000, 3  # files and levels below each folder
 _CLOCK_TICK = 10**7  # nanoseconds by which a file's time may lag
 
@@ -33,7 +31,7 @@ class Writes:
     size: int  # in bytes, or 0 where the system does not count them
 
 
-def with_writes(fit: Callable[[], T]) -> tuple[T, Writes]:
+def with_writes[T](fit: Callable[[], T]) -> tuple[T, Writes]:
     began, before = time.time_ns() - _CLOCK_TICK, _written_bytes()
     answer = fit()
     return answer, Writes(began, time.time_ns(), _written_bytes() - before)

@@ -54,7 +54,7 @@ def merge(inputs: Sequence[CacheEntry]) -> Arrays:
     return merged(_labels_in(inputs[0]), inputs[1:]).arrays()
 
 
-def merged(labels: Labels, entries: Sequence[CacheEntry]) -> "Sketch":
+def merged(labels: Labels, entries: Sequence[CacheEntry]) -> Sketch:
     from biobench.evaluation.summaries.sketch import Sketch
 
     sketch = Sketch(labels, used_sets([entry["searching"] for entry in entries]))

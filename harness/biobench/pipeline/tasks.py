@@ -20,9 +20,9 @@ class Task:
     owner: str  # the component to name if it fails
     function: Callable[..., Arrays]
     arguments: tuple[Any, ...]
-    needs: tuple["Task", ...]
+    needs: tuple[Task, ...]
     guests: Guests
-    probe: "Task | None"  # of its guests; see probes.py
+    probe: Task | None  # of its guests; see probes.py
 
     @property
     def stage(self) -> str:
@@ -45,7 +45,7 @@ class Task:
         return any(own.on_gpu and not (own.compares_on_cpu and compares) for own in self.stages)
 
     @property
-    def prerequisites(self) -> tuple["Task", ...]:
+    def prerequisites(self) -> tuple[Task, ...]:
         return (self.probe, *self.needs) if self.probe else self.needs
 
 

@@ -73,7 +73,7 @@ class Datasets:
         if (name, path) not in self._read:
             try:
                 self._read[name, path] = entry.call(path)
-            except (InputError, ComponentError, MemoryError):
+            except InputError, ComponentError, MemoryError:
                 raise
             except Exception as error:
                 raise InputError(f"cannot read '{name}' from {path}: {describe(error)}") from error

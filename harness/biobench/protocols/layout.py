@@ -178,7 +178,7 @@ def content_of(sample: Sample) -> tuple[str, int]:
             content, size = file_sha256(sample.path), sample.path.stat().st_size
         else:
             return _ABSENT
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return _ABSENT
     if sample.landmarks:
         content = digest(content, dict(sample.landmarks))

@@ -65,7 +65,7 @@ class Plan:
     differences: list[str]  # from the published set
     reported: int  # how many of the blocks are; the others have the dev trials
     labels: Labels | None  # if its results are summaries; then the blocks keep their own labels
-    degraded: list["Plan"] = field(default_factory=list)  # they differ in `record` and `blocks`
+    degraded: list[Plan] = field(default_factory=list)  # they differ in `record` and `blocks`
 
     @property
     def trains(self) -> bool:
@@ -99,7 +99,7 @@ def make_plan(
                 raise InputError(fault)
     except InputError as error:
         raise type(error)(f"{protocol.name}: {error}") from None
-    except (MemoryError, ComponentError):
+    except MemoryError, ComponentError:
         raise
     except Exception as error:
         raise ComponentError(f"the engine {protocol.engine} failed: {describe(error)}") from error

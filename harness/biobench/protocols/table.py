@@ -43,7 +43,7 @@ def named_trials(sets: Sequence[SampleSet], references: Array, probes: Array) ->
         used, places = distinct(numbers)
         sides[side] = [sets[at] for at in used.tolist()], places
 
-    def column(side: str, what: str) -> "pd.Categorical[str]":
+    def column(side: str, what: str) -> pd.Categorical[str]:
         own, places = sides[side]
         return pd.Categorical([getattr(each, what) for each in own]).take(places)
 

@@ -23,7 +23,7 @@ class Training:
     pairs: Array  # positions in `rows`
 
     @classmethod
-    def of(cls, pairs: Array, parts: Array, subjects: Array) -> "Training":
+    def of(cls, pairs: Array, parts: Array, subjects: Array) -> Training:
         """From pairs of rows, each pair's part, and the subject of every row that there is."""
         rows, inverse = np.unique(pairs, return_inverse=True)
         local, row_parts = inverse.reshape(-1, 2), np.zeros(len(rows), int)
@@ -31,7 +31,7 @@ class Training:
         opaque = pd.factorize(subjects[rows])[0]
         return cls(rows, opaque, row_parts, local[np.lexsort(local.T)])
 
-    def on_images(self, members: Members) -> "Training":
+    def on_images(self, members: Members) -> Training:
         """From training on sets, to training on all the images in them."""
         if members.are_the_rows:
             return self
@@ -40,13 +40,13 @@ class Training:
         subjects[members.rows[positions]] = self.subjects[self.pairs[owner]]
         return Training.of(members.rows[positions], self.parts[self.pairs[owner, 0]], subjects)
 
-    def keeping(self, keep: Array) -> "Training":
+    def keeping(self, keep: Array) -> Training:
         """Only the rows where `keep` is True, and the pairs among them."""
         pairs = (np.cumsum(keep) - 1)[self.pairs[keep[self.pairs].all(axis=1)]]
         subjects = np.unique(self.subjects[keep], return_inverse=True)[1]
         return Training(self.rows[keep], subjects, self.parts[keep], pairs)
 
-    def sample(self, count: int | None, from_the_end: bool = False) -> "Training":
+    def sample(self, count: int | None, from_the_end: bool = False) -> Training:
         """The rows of so many genuine pairs and so many impostor pairs; None for all."""
         if count is None:
             return self

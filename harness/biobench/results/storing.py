@@ -203,5 +203,5 @@ def _same(folder: Path, record: Record, scored: Scored) -> Result | None:
             return None
         dev = old.dev_trials()
         return old if dev is None or scored.dev is None or dev.equals(scored.dev) else None
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None

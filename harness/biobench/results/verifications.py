@@ -28,12 +28,12 @@ class Verifications(BaseModel):
     results: dict[str, Verification] = Field(default_factory=dict)
 
     @classmethod
-    def read(cls, path: str | Path) -> "Verifications":
+    def read(cls, path: str | Path) -> Verifications:
         try:
             return cls.model_validate({"results": json.loads(Path(path).read_bytes())["results"]})
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
-        except (ValidationError, ValueError, LookupError, TypeError, RecursionError):
+        except ValidationError, ValueError, LookupError, TypeError, RecursionError:
             raise InputError(f"{path} was not written by biobench verify --record") from None
 
     def write(self, path: Path) -> None:

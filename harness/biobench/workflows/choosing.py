@@ -57,7 +57,7 @@ def merits(
     scorings = [[s.scorings(r.blocks, r.chosen, r.training) for r in rehearsals] for s in scorers]
     judged = partial(_merit, scheduler, rehearsals)
     tasks = [scoring.task for own in scorings for each in own for scoring in each]
-    return Goal(tasks, lambda: list(map(judged, scorers, scorings)))
+    return Goal(tasks, lambda: list(map(judged, scorers, scorings, strict=True)))
 
 
 def best(found: Sequence[Merit]) -> Merit:

@@ -64,14 +64,14 @@ class _Settings:
     to_choose: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any], choose: Mapping[str, Any]) -> "_Settings":
+    def of(cls, settings: Mapping[str, Any], choose: Mapping[str, Any]) -> _Settings:
         sweeps, choices = as_sweeps(settings), as_sweeps(choose)
         for name in choices:
             if name in sweeps:
                 raise InputError(f"{name} is both set and chosen; do one or the other")
         return cls(sweeps | choices, frozenset(choices))
 
-    def __or__(self, other: "_Settings") -> "_Settings":
+    def __or__(self, other: _Settings) -> _Settings:
         to_choose = self.to_choose.difference(other.sweeps) | other.to_choose
         return _Settings(self.sweeps | other.sweeps, to_choose)
 

@@ -201,7 +201,7 @@ def _within_memory(target: str | Path) -> Iterator[None]:
         ) from None
 
 
-def _cluster(address: str) -> "Cluster":
+def _cluster(address: str) -> Cluster:
     if not find_spec("distributed"):
         raise InputError("--scheduler needs Dask: pip install 'dask[distributed]'")
     from biobench.execution.cluster import Cluster

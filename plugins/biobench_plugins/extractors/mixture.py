@@ -16,7 +16,7 @@ class Mixture(NamedTuple):
     shares: Array
 
     @classmethod
-    def fitted(cls, points: Array, count: int, steps: int = _STEPS) -> "Mixture":
+    def fitted(cls, points: Array, count: int, steps: int = _STEPS) -> Mixture:
         """By expectation maximisation, from the first points as the means."""
         means, variances = points[:count], points.var(axis=0) + 1e-8
         shares = np.full(len(means), 1 / len(means), points.dtype)

@@ -1,7 +1,5 @@
 """Grid-based motion statistics (Bian et al., CVPR 2017), without scale or rotation search."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

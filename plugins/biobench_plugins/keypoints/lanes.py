@@ -7,7 +7,7 @@ uint16 arrays hold bfloat16 numbers, of which a lane takes two.
 """
 
 import operator
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import config, types
@@ -21,7 +21,7 @@ _FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.
 NATIVE_BFLOAT16 = "+avx512bf16" in _FEATURES
 WIDTH = 32 if "+avx512f" in _FEATURES else 16  # two registers on x86
 
-Vector: TypeAlias = Any  # a `Lanes` value in compiled code
+type Vector = Any  # a `Lanes` value in compiled code
 
 _INT, _FLOAT = ir.IntType(32), ir.FloatType()
 

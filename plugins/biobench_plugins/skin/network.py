@@ -27,7 +27,7 @@ class SkinNetwork(nn.Module):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @classmethod
-    def trained(cls, arrays: Mapping[str, Array], device: str) -> "SkinNetwork":
+    def trained(cls, arrays: Mapping[str, Array], device: str) -> SkinNetwork:
         network = cls()
         network.load_state_dict({name: torch.tensor(arrays[name]) for name in shapes()})
         return network.to(device).eval()

@@ -32,7 +32,7 @@ class Pose:
     yaw: float
 
     @classmethod
-    def of(cls, landmarks: Array, frontalise: bool = True) -> "Pose":
+    def of(cls, landmarks: Array, frontalise: bool = True) -> Pose:
         points = landmarks @ (1, 1j)
         origin = points[:2].mean()
         unit = (points[3:].mean() - origin) / 1j or 1

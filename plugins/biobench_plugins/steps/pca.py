@@ -22,7 +22,7 @@ class PCA:
 
     most_training_rows = 20_000
 
-    def fit(self, X: Array, y: Array | None = None) -> "PCA":
+    def fit(self, X: Array, y: Array | None = None) -> PCA:
         """Centres `X` in place, since it may be the largest array of a run."""
         if len(X) < 2:
             raise InputError("PCA needs two training faces, and the others failed")

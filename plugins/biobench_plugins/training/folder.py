@@ -36,7 +36,7 @@ def claim(out: Path, descriptor: str, run: Mapping[str, Any]) -> None:
             with record.open("x") as file:
                 json.dump(run, file, indent=1)
         earlier = dict(json.loads(record.read_text()))
-    except (FileNotFoundError, ValueError, TypeError):
+    except FileNotFoundError, ValueError, TypeError:
         raise InputError(
             f"{out} holds another {descriptor} already; choose another --out"
         ) from None

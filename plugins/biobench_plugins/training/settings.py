@@ -33,7 +33,7 @@ class Settings:
         biobench.check_parameters(self)
 
     @classmethod
-    def of(cls, descriptor: str, **changes: Any) -> "Settings":
+    def of(cls, descriptor: str, **changes: Any) -> Settings:
         own = dict(OF_SKINMATCH) if descriptor == "skinmatch" else {}
         if changes.get("optimiser") == "sgd":
             own.pop("rate", None)

@@ -76,7 +76,7 @@ def _pairs(
         try:
             first, second = map(int, re.split(r"[,;\s]+", text))
             pairs.append((references[first], probes[second]))
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise InputError(f"{path}, line {line}: not two numbers of listed images") from None
     return pairs
 

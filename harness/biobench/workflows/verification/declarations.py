@@ -3,8 +3,8 @@ and choices from fixed lists: nothing in it is executed, opened or downloaded.""
 
 import sys
 from contextlib import redirect_stdout
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from types import NoneType
+from typing import Annotated, Any, Literal, TypeAliasType, Union, get_args, get_origin
 
 from biobench.components.configuring import configure
 from biobench.components.contenders import Contender, contenders
@@ -182,7 +182,9 @@ def installed_system(record: Record, protocol: Protocol) -> tuple[Contender, lis
 
 def _is_closed(annotation: Any) -> bool:
     """Whether it admits only numbers and choices from a fixed list."""
+    if isinstance(annotation, TypeAliasType):
+        return _is_closed(annotation.__value__)
     origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin in (Annotated, Union, UnionType):
+    if origin in (Annotated, Union):
         return all(map(_is_closed, arguments[:1] if origin is Annotated else arguments))
     return origin is Literal or annotation in (int, float, bool, NoneType)

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,7 +20,6 @@ from biobench.workflows.summarising import summarised
 from biobench.workflows.verification.outcomes import Failed, NotChecked
 from biobench.workflows.verification.tolerance import compare_scores
 
-T = TypeVar("T")
 _SAMPLED = 500  # rows of each kind
 _MOST_SUMMARISED_AGAIN = 2 * 10**10
 _FMR_TOLERANCE = 0.1  # of the number of false matches, beside two of them
@@ -63,7 +61,7 @@ def _rerun_rows(
     return compare_scores(rows, _reached(scheduler, goal, scorer), np.ones(len(rows), bool))
 
 
-def _reached(scheduler: Scheduler, goal: Goal[T], scorer: Scorer) -> T:
+def _reached[T](scheduler: Scheduler, goal: Goal[T], scorer: Scorer) -> T:
     def read() -> T:
         if cause := scheduler.failure_among(goal.tasks):
             raise NotChecked(f"the installed system failed: {cause}")
