@@ -107,7 +107,9 @@ if TYPE_CHECKING:
     "source",
     [
         "def embed(image: NDArray, step: int = 8) -> NDArray: return image[::step, ::step]",
+        "import biobench\n"
         "class Embed:\n"
+        " view = biobench.View()\n"
         " def fit(self, faces: list, y: NDArray): return self\n"
         " def extract(self, faces) -> NDArray: return [f.image[::8, ::8].ravel() for f in faces]",
     ],
