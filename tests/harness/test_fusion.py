@@ -108,8 +108,12 @@ def test_a_fusion_extracts_nothing_again(people):
 
 def test_listed_extractors_keep_their_meaning_and_a_fused_result_verifies(people):
     table = run(FOLDS, ["hog,lbp", "hog,lbp+weighted", "fusion+snorm"])
-    kinds = [[c.name for c in result_of(table, row=n).record.components][2:] for n in range(3)]
-    assert kinds == [["cosine"], ["cosine", "weighted"], ["wccn", "cosine", "snorm"]]
+    names = [" ".join(c.name for c in result_of(table, row=n).record.components) for n in range(3)]
+    assert names == [
+        "hog lbp cosine",
+        "hog lbp cosine weighted",
+        "fisher mlbp lpq wccn cosine snorm",
+    ]
     assert statuses() == {("passed", "")}
 
 

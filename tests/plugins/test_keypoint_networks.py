@@ -15,7 +15,7 @@ from biobench_plugins.keypoints.inference import FastNetwork
 from biobench_plugins.keypoints.learned import describe_with
 from biobench_plugins.keypoints.network import TorchNetwork
 from biobench_plugins.keypoints.torch_search import torch_search
-from biobench_plugins.keypoints.weights import write_weights
+from biobench_plugins.keypoints.weights import read_weights, write_weights
 from biobench_plugins.matchers import hardnet_pp
 from biobench_plugins.matchers.hardnet import HardNet
 from biobench_plugins.matchers.porenet import PoreNet
@@ -96,17 +96,31 @@ def test_hardnet_pp_loads_from_the_models_folder_or_a_safetensors_copy(tmp_path,
         np.testing.assert_allclose(found[:20], expected, atol=1e-4)
 
 
-def test_a_checkpoint_with_pickled_code_is_refused_and_not_run(tmp_path):
+@pytest.mark.parametrize("is_zipped", [True, False])
+def test_a_checkpoint_with_pickled_code_is_refused_and_not_run(tmp_path, is_zipped):
     class MakesAFolder:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "ran"),)
 
-    torch.save(
-        {"state_dict": random_network(1).state_dict(), "extra": MakesAFolder()}, tmp_path / "w.pth"
-    )
+    saved = {"state_dict": random_network(1).state_dict(), "extra": MakesAFolder()}
+    torch.save(saved, tmp_path / "w.pth", _use_new_zipfile_serialization=is_zipped)
     with pytest.raises(biobench.InputError, match="refused"):
         HardNet(weights=tmp_path / "w.pth").provenance()
     assert not (tmp_path / "ran").exists()
+
+
+def test_an_old_checkpoint_gives_what_torch_saved_and_no_part_of_it_is_read(tmp_path):
+    whole, path = torch.arange(24.0).reshape(2, 3, 4), tmp_path / "w.pth"
+    state = {"whole": whole, "turned": whole.permute(2, 0, 1), "part": whole[1, :, 1::2]}
+    state |= {"half": whole.half(), "count": torch.tensor(7), "own": torch.nn.Parameter(-whole)}
+    torch.save({"epoch": 3, "state_dict": state}, path, _use_new_zipfile_serialization=False)
+    expected = {name: tensor.detach().float().numpy() for name, tensor in state.items()}
+    np.testing.assert_equal(dict(read_weights(path).arrays), expected)
+    content = path.read_bytes()
+    for length in range(0, len(content), 13):
+        path.write_bytes(content[:length])
+        with pytest.raises(biobench.InputError, match="refused"):
+            read_weights(path)
 
 
 def with_nan(path):

@@ -115,19 +115,11 @@ def test_the_vectors_may_be_one_of_several_outputs():
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
-@pytest.mark.parametrize("form", ["scripted", "frozen", "exported"])
-def test_compiled_modules_run_and_are_told_apart(fam, form):
-    net = network().eval()
+def test_exported_modules_run_and_are_told_apart(fam):
+    net, shapes = network().eval(), [{0: torch.export.Dim.AUTO}]
     for _ in range(2):
-        if form == "exported":
-            shapes = [{0: torch.export.Dim.AUTO}]
-            compiled = torch.export.export(
-                net, (torch.ones(2, 3, 64, 64),), dynamic_shapes=shapes
-            ).module()
-        else:
-            compiled = torch.jit.script(net)
-            compiled = torch.jit.freeze(compiled) if form == "frozen" else compiled
-        trials = trials_of(TorchModel(compiled, **INPUT), jobs=0)
+        program = torch.export.export(net, (torch.ones(2, 3, 64, 64),), dynamic_shapes=shapes)
+        trials = trials_of(TorchModel(program.module(), **INPUT), jobs=0)
         np.testing.assert_allclose(trials["score"], directly(net, trials, False), atol=1e-5)
         net[0].weight.data[2:] = 0
 

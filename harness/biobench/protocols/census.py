@@ -108,10 +108,10 @@ def labels_of(
     counts_for[references < 0] = -2  # a distractor's trials are in no group, not even overall
     counts_for[..., :of_probes] = probes[..., :of_probes]
     strata = np.unique(counts_for.reshape(-1, len(features)), axis=0, return_inverse=True)[1]
-    _refuse_too_many(count := strata.max() + 1)
+    _refuse_too_many(count := int(strata.max()) + 1)
     tail = TAIL * _FULL_TAILS // max(count, _FULL_TAILS)
     people = pd.factorize(subjects)[0].astype(np.int32)
-    return Labels(people, kinds.to_numpy(np.int16), strata.reshape(len(traits), -1), int(tail))
+    return Labels(people, kinds.to_numpy(np.int16), strata.reshape(len(traits), -1), tail)
 
 
 def outline(sets: Sequence[SampleSet], blocks: Sequence[Block], labels: Labels) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """What is installed."""
 
+from __future__ import annotations  # or `inspect` fails on what only type checkers import
+
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 

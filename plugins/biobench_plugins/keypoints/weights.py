@@ -13,6 +13,7 @@ import safetensors
 import safetensors.numpy
 
 from biobench import Array, InputError, Provenance, file_sha256, writing
+from biobench_plugins.keypoints.old_checkpoints import OldTensor, load_old_checkpoint
 
 _KEY = "biobench"  # a single entry, because safetensors writes several in no fixed order
 
@@ -80,19 +81,31 @@ def _safetensors(path: Path) -> tuple[dict[str, Array], dict[str, Any]]:
 
 
 def _torch(path: Path) -> dict[str, Array]:
-    import torch
-
     try:
-        saved = torch.load(path, map_location="cpu", weights_only=True)
+        saved = _checkpoint(path)
+        state = saved.get("state_dict", saved) if isinstance(saved, dict) else None
+        found = {name: _array(v) for name, v in state.items()} if isinstance(state, dict) else None
+    except ImportError:  # of torch, which has a message of its own
+        raise
     except Exception as error:  # a damaged pickle can raise anything
         raise InputError(
             f"{path} is refused: it is damaged, or holds objects other than tensors"
         ) from error
-    state = saved.get("state_dict", saved) if isinstance(saved, dict) else None
-    if not isinstance(state, dict):
+    if found is None:
         raise InputError(f"{path} holds no named tensors")
-    return {
-        str(name).removeprefix("module."): tensor.detach().float().numpy()
-        for name, tensor in state.items()
-        if isinstance(tensor, torch.Tensor)
-    }
+    return {str(name).removeprefix("module."): a for name, a in found.items() if a is not None}
+
+
+def _checkpoint(path: Path) -> Any:
+    with path.open("rb") as file:
+        if not file.peek(2).startswith(b"PK"):
+            return load_old_checkpoint(file)
+        import torch
+
+        return torch.load(file, map_location="cpu", weights_only=True)
+
+
+def _array(value: Any) -> Array | None:
+    if isinstance(value, OldTensor):
+        return value.array().astype(np.float32)
+    return value.detach().float().numpy() if hasattr(value, "detach") else None

@@ -24,7 +24,7 @@ class SkinNetwork(nn.Module):
             layers += [convolution, nn.BatchNorm2d(channels, affine=False), nn.ReLU(inplace=True)]
             inputs = channels
         self.features = nn.Sequential(*layers[:-1])
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     @classmethod
     def trained(cls, arrays: Mapping[str, Array], device: str) -> SkinNetwork:

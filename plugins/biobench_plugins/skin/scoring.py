@@ -128,7 +128,7 @@ def _add_slipping(sums: Array, room: Array, total: Array) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _best_total(blocks: Array, shifts: Array) -> float:
+def _best_total(blocks: Array, shifts: Array) -> np.float32:
     """`shifts` is (warp, x or y, block). What a warp moves out of the window counts as 0."""
     reach = np.abs(shifts).max()
     padded = np.zeros((len(blocks), DOWN + 2 * reach, ACROSS + 2 * reach), np.float32)
