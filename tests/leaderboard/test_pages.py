@@ -13,11 +13,11 @@ from bs4 import BeautifulSoup
 from PIL import Image
 
 import biobench
+from baselines import undegraded
 from biobench_leaderboard import boards, site
 from people import FOLDS, GALLERY, pixels, run, write_people
 
 pytestmark = pytest.mark.filterwarnings("ignore::biobench.BiobenchWarning")
-BASELINES = Path(__file__).parents[2] / "leaderboard/results"
 
 
 @pytest.fixture(autouse=True)
@@ -78,11 +78,7 @@ def test_somebody_elses_page_is_not_overwritten(cli, results, scratch):
 def test_the_baselines_pages_say_what_a_stranger_needs(scratch):
     patterns = ("lfwcrop/fusion-*", "london-heldout*/porenet-*", "london-heldout*/mlbp-*")
     on_small_faces = Path(__file__).parents[1] / "stored/flat"  # porenet, which finds no pores
-    site(
-        "site",
-        on_small_faces,
-        *(folder for pattern in patterns for folder in BASELINES.glob(pattern)),
-    )
+    site("site", on_small_faces, *undegraded(*patterns))
     masked = page("protocols/london-heldout-occluded.html")
     assert all(
         text in masked.text for text in ("CC BY 4.0", "90 trials are genuine", "E-Ha: happy")

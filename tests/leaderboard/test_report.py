@@ -9,6 +9,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 import biobench
+from baselines import undegraded
 from biobench_leaderboard import compare, papers, report
 from biobench_leaderboard.api import stored_boards
 from biobench_leaderboard.cells import Cell, Table, threshold_text
@@ -175,8 +176,8 @@ def test_plots_for_papers(cli, results, scratch):
 
 
 def test_the_baselines_places_agree_with_compare():
-    folders = Path(__file__).parents[2].glob("leaderboard/results/london-heldout/*")
-    table = report(*(folder for folder in folders if "mobilefacenet" not in folder.name))
+    networks = ("mobilefacenet", "sphereface", "hybrid")
+    table = report(*(f for f in undegraded("london-heldout/*") if not f.name.startswith(networks)))
     table = table[table["condition"] == "all"].set_index("label")
     assert table["place"].is_monotonic_increasing
     assert table.index[table["tied_with_best"]].tolist() == ["skinmatch", "hardnet", "porenet"]
@@ -260,7 +261,7 @@ def test_a_threshold_that_just_refuses_a_score_does_not_read_as_that_score():
 
 
 def test_the_cost_plot_marks_the_systems_that_none_beats_in_both():
-    (board,) = stored_boards([Path(__file__).parents[2] / "leaderboard/results/london-heldout"])
+    (board,) = stored_boards(undegraded("london-heldout/*"))
     points = {e.label: (e.seconds, e.figures["all"]["eer"].value) for e in board.ranked}
     beaten = {
         n
