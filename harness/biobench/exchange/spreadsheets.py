@@ -35,7 +35,7 @@ def _sheets(path: Path) -> dict[str, str]:
         if _unpacked_bytes(path) > MAX_BYTES:
             raise InputError(f"{path} unpacks to more than {MAX_BYTES // 10**6} MB")
         with CalamineWorkbook.from_path(path) as book:
-            sheets = map(book.get_sheet_by_name, book.sheet_names)
+            sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
             return {each.name: _as_text(each.to_python(skip_empty_area=False)) for each in sheets}
     except (CalamineError, OSError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is not a spreadsheet that can be read ({error})") from None

@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from functools import partial
@@ -56,7 +57,9 @@ class Isolated[T]:
             call = partial(_call_pickled, _by_value(function))
         options = {} if forks else {"env": ONE_THREAD}
         self._process = context.Process(target=_serve, args=(call, writer, os.getpid()), **options)
-        with closing(writer):
+        with closing(writer), warnings.catch_warnings():
+            # Python warns of any thread, also of those that `can_fork` knows to be harmless.
+            warnings.filterwarnings("ignore", ".* is multi-threaded", DeprecationWarning)
             self._process.start()
 
     def result(self) -> T:

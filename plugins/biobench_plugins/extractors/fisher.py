@@ -21,7 +21,6 @@ _CELL_SIDES = (3, 4)  # in pixels; a window has 4×4 cells
 _CENTRES = np.arange(2.5, SIDE - 2, 2)  # of the windows, along each axis
 _PLACES = np.tile(np.dstack(np.meshgrid(_CENTRES, _CENTRES)).reshape(-1, 2), (len(_CELL_SIDES), 1))
 _DEPTH = 32  # principal components of a window
-_FLAT = 1e-3  # grey levels a pixel; a slope below it is rounding, which differs between CPUs
 _PLACE_WEIGHT = 6 / SIDE
 _TRAINING_FACES, _WINDOWS_OF_EACH = 400, 100
 
@@ -78,11 +77,11 @@ def root_sift(image: Array) -> Array:
     windows = np.empty((8, 4, 4, len(_CELL_SIDES), count, count), np.float32)
     for scale, cell in enumerate(_CELL_SIDES):
         blur, pooling = gaussian_rows(SIDE, SIDE, cell / 5), _pooling(cell)
-        dy, dx = np.gradient(blur @ image.astype(np.float32) @ blur.T)
+        # In float32, rounding would give flat skin a texture that differs between CPUs.
+        dy, dx = np.array(np.gradient(blur @ image.astype(np.float64) @ blur.T), np.float32)
         turn = np.arctan2(dy, dx) * np.float32(4 / np.pi)
         away = abs(turn - np.arange(-4, 4, dtype=np.float32)[:, None, None])
-        steepness = (np.sqrt(dx * dx + dy * dy) - _FLAT).clip(0)
-        votes = steepness * (abs(away - 4) - 3).clip(0)
+        votes = np.sqrt(dx * dx + dy * dy) * (abs(away - 4) - 3).clip(0)
         cells = pooling @ votes @ pooling.T
         windows[:, :, :, scale] = cells.reshape(8, 4, count, 4, count).swapaxes(2, 3)
     flat = windows.reshape(128, -1)
