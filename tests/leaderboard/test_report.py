@@ -180,7 +180,7 @@ def test_the_baselines_places_agree_with_compare():
     table = report(*(f for f in undegraded("london-heldout/*") if not f.name.startswith(networks)))
     table = table[table["condition"] == "all"].set_index("label")
     assert table["place"].is_monotonic_increasing
-    assert table.index[table["tied_with_best"]].tolist() == ["skinmatch", "porenet", "hardnet"]
+    assert table.index[table["tied_with_best"]].tolist() == ["skinmatch", "hardnet", "porenet"]
     assert ((table["place_low"] <= table["place"]) & (table["place"] <= table["place_high"])).all()
     paired = compare(*table["folder"][["sift+lmnn", "skinmatch"]]).set_index(
         ["condition", "metric"]
