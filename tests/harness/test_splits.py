@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from PIL import Image
 
 import biobench
+from biobench.pipeline.isolation import isolated
 from notes import note, noted
 from runs import run, scores, trials_of
 
@@ -176,3 +178,13 @@ def test_so_is_one_that_compiled_code_saves_and_loads(fam):
     for _ in range(2):
         with pytest.raises(biobench.RunError, match=r"model\.tiff, which an earlier fit saved"):
             run("hog+saves.py+cosine")
+
+
+def test_pythons_warning_about_threads_stays_out_of_a_fit(recwarn):
+    finished = threading.Event()
+    threading.Thread(target=finished.wait).start()
+    try:
+        assert isolated(lambda: 7) == 7
+    finally:
+        finished.set()
+    assert not recwarn.list
